@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "catalogue/operand.hpp"
+
+namespace tiletune {
+
+using Value = std::variant<bool, int64_t, std::string, Extents>;
+
+/// What a field may hold.
+struct FieldRule {
+  enum class Kind : uint8_t { flag, number, numbers, choice };
+
+  std::string name;
+  Kind kind = Kind::number;
+  std::string fallback;  ///< The default, as a user would type it. Without one, an omitted field stays absent.
+  bool required = false;
+  int64_t least = 1;
+  std::vector<std::string> choices;
+
+  /// Throws an InputError that names the field, but not its place.
+  [[nodiscard]] Value parse(std::string_view text) const;
+};
+
+/// A value as it stands in a problem line.
+std::string text_of(const Value& value);
+
+struct Field {
+  std::string name;
+  Value value;
+};
+
+/// Named values, in the order in which they were first set.
+class Fields {
+ public:
+  Fields() = default;
+  Fields(std::initializer_list<Field> fields) : fields_(fields) {}
+
+  [[nodiscard]] const Value* find(std::string_view name) const;
+  void set(std::string_view name, Value value);
+  void erase(std::string_view name);
+
+  [[nodiscard]] bool flag(std::string_view name) const { return std::get<bool>(at(name)); }
+  [[nodiscard]] int64_t number(std::string_view name) const { return std::get<int64_t>(at(name)); }
+  [[nodiscard]] const Extents& numbers(std::string_view name) const { return std::get<Extents>(at(name)); }
+  [[nodiscard]] const std::string& word(std::string_view name) const { return std::get<std::string>(at(name)); }
+
+  [[nodiscard]] auto begin() const { return fields_.begin(); }
+  [[nodiscard]] auto end() const { return fields_.end(); }
+
+ private:
+  [[nodiscard]] const Value& at(std::string_view name) const;
+
+  std::vector<Field> fields_;
+};
+
+}  // namespace tiletune

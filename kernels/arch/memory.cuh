@@ -1,0 +1,110 @@
+#pragma once
+
+#include "kernels/arch/target.cuh"
+
+// Loads and stores of raw words. Compilers turn a masked load of a struct into a branch and split some struct stores,
+// which can make a kernel three times slower.
+namespace tiletune::arch {
+
+/// 2, 4, 8 or 16 bytes, or a multiple of 16. Except on the CPU, their address must be aligned to as many, up to 16.
+template <int Bytes>
+struct Words {
+  u32 at[ceil_div(Bytes, 4)];
+};
+
+#ifdef TILETUNE_CUDA
+
+template <int Bytes>
+TILETUNE_DEVICE Words<Bytes> load_words(const void* from) {
+  if constexpr (Bytes == 2) {
+    return {*static_cast<const u16*>(from)};
+  } else if constexpr (Bytes == 4) {
+    return {*static_cast<const u32*>(from)};
+  } else if constexpr (Bytes == 8) {
+    const uint2 pair = *static_cast<const uint2*>(from);
+    return {pair.x, pair.y};
+  } else {
+    Words<Bytes> words;
+    TILETUNE_UNROLL
+    for (int i = 0; i < Bytes / 4; i += 4) {
+      const uint4 quad = static_cast<const uint4*>(from)[i / 4];
+      words.at[i] = quad.x;
+      words.at[i + 1] = quad.y;
+      words.at[i + 2] = quad.z;
+      words.at[i + 3] = quad.w;
+    }
+    return words;
+  }
+}
+
+template <int Bytes>
+TILETUNE_DEVICE void store_words(void* to, const Words<Bytes>& words) {
+  if constexpr (Bytes == 2) {
+    *static_cast<u16*>(to) = static_cast<u16>(words.at[0]);
+  } else if constexpr (Bytes == 4) {
+    *static_cast<u32*>(to) = words.at[0];
+  } else if constexpr (Bytes == 8) {
+    *static_cast<uint2*>(to) = {words.at[0], words.at[1]};
+  } else {
+    TILETUNE_UNROLL
+    for (int i = 0; i < Bytes / 4; i += 4) {
+      static_cast<uint4*>(to)[i / 4] = {words.at[i], words.at[i + 1], words.at[i + 2], words.at[i + 3]};
+    }
+  }
+}
+
+/// One predicated load of global memory that this launch does not write, or zeros.
+template <int Bytes>
+TILETUNE_DEVICE Words<Bytes> load_words_if(bool inside, const void* from) {
+  Words<Bytes> words{};
+  u32* at = words.at;
+  const int mask = inside;
+  if constexpr (Bytes == 2) {
+    asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.nc.u16 %0, [%1];}" : "+r"(at[0]) : "l"(from), "r"(mask));
+  } else if constexpr (Bytes == 4) {
+    asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.nc.u32 %0, [%1];}" : "+r"(at[0]) : "l"(from), "r"(mask));
+  } else if constexpr (Bytes == 8) {
+    asm("{.reg .pred p; setp.ne.b32 p, %3, 0; @p ld.global.nc.v2.u32 {%0, %1}, [%2];}"
+        : "+r"(at[0]), "+r"(at[1])
+        : "l"(from), "r"(mask));
+  } else {
+    TILETUNE_UNROLL
+    for (int i = 0; i < Bytes / 4; i += 4) {
+      asm("{.reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];}"
+          : "+r"(at[i]), "+r"(at[i + 1]), "+r"(at[i + 2]), "+r"(at[i + 3])
+          : "l"(static_cast<const u32*>(from) + i), "r"(mask));
+    }
+  }
+  return words;
+}
+
+#else
+
+template <int Bytes>
+inline Words<Bytes> load_words(const void* from) {
+  Words<Bytes> words{};
+#ifdef TILETUNE_EMULATOR
+  emulator::load(&words, from, Bytes);
+#else
+  __builtin_memcpy(&words, from, Bytes);
+#endif
+  return words;
+}
+
+template <int Bytes>
+inline void store_words(void* to, const Words<Bytes>& words) {
+#ifdef TILETUNE_EMULATOR
+  emulator::store(to, &words, Bytes);
+#else
+  __builtin_memcpy(to, &words, Bytes);
+#endif
+}
+
+template <int Bytes>
+inline Words<Bytes> load_words_if(bool inside, const void* from) {
+  return inside ? load_words<Bytes>(from) : Words<Bytes>{};
+}
+
+#endif
+
+}  // namespace tiletune::arch

@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "kernels/matmul/pipeline.hpp"
+#include "kernels/matmul/strategies.hpp"
+
+namespace tiletune::matmul {
+namespace {
+
+// A multiprocessor does about this many 16-bit multiply-adds a cycle with mma.sync, and half as many in TF32.
+constexpr double tensor_rate = 2500;
+
+Tilings tiles(const std::vector<std::vector<int>>& rows) {
+  return table({"rows", "columns", "plane_rows", "plane_columns", "depth_bytes", "stages"}, rows);
+}
+
+Tilings defaults(const DeviceInfo& /*device*/) {
+  const Tilings large = tiles({{128, 256, 64, 64, 128, 3},  //
+                               {256, 128, 64, 64, 64, 4},
+                               {128, 128, 64, 64, 64, 4},
+                               {128, 128, 64, 64, 128, 3},
+                               {128, 128, 64, 32, 64, 4},
+                               {64, 128, 32, 64, 128, 3}});
+  const Tilings small = tiles({{128, 64, 64, 32, 64, 4},  //
+                               {64, 64, 32, 32, 128, 4},
+                               {32, 128, 32, 32, 128, 4},
+                               {16, 128, 16, 32, 128, 4},
+                               {16, 64, 16, 16, 256, 4},
+                               {128, 16, 32, 16, 128, 4},
+                               {32, 32, 16, 16, 128, 3}});
+  return (large * each("split_waves", {0})) + (small * each("split_waves", {0, 2}));
+}
+
+Tilings wide(const DeviceInfo& /*device*/) {
+  return each("rows", {16, 32, 64, 128, 256}) * each("columns", {32, 64, 128, 256}) *
+         table({"plane_rows", "plane_columns"}, {{16, 32}, {32, 32}, {64, 32}, {64, 64}}) *
+         table({"depth_bytes", "stages"}, {{64, 3}, {64, 5}, {128, 2}, {128, 4}}) * each("split_waves", {0, 1, 4});
+}
+
+Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& /*device*/) {
+  if (planner.a.dtype == DType::f32) {
+    return refuse("tensor cores would round f32 to TF32");
+  }
+  const int element = size_of(planner.a.dtype);
+  const int plane_rows = tiling["plane_rows"];
+  const int plane_columns = tiling["plane_columns"];
+  const TileShape tile{.rows = tiling["rows"],
+                       .columns = tiling["columns"],
+                       .depth = tiling["depth_bytes"] / element,
+                       .stages = tiling["stages"],
+                       .multiply_adds_per_cycle = tensor_rate * 2 / element};
+  const int planes = (tile.rows / plane_rows) * (tile.columns / plane_columns);
+  if (planes < 1 || planes > 8) {
+    return refuse("the tile is not 1 to 8 planes");
+  }
+  if (const auto refusal = planner.split(tile, tiling["split_waves"])) {
+    return *refusal;
+  }
+  planner.use_tensor_cores();
+  PipelineSetup setup = set_up_pipeline(planner, tile, planes * plane_size, planner.c.line());
+  setup.config.tunables(tiling, {"plane_rows", "plane_columns"});
+  const int64_t scratch_bytes = int64_t{planes} * 16 * (plane_columns + 8) * 4;
+  return planner.finish(tile, {.kernel = setup.config.instance("matmul/mma.cuh", "matmul::mma"),
+                               .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),
+                               .units = along_x(int64_t{planes} * plane_size),
+                               .shared_bytes = std::max(setup.shared_bytes, scratch_bytes)});
+}
+
+}  // namespace
+
+Strategy mma_strategy() {
+  return {.name = "matmul.mma",
+          .op = "matmul",
+          .summary = "mma.sync with ldmatrix and cp.async",
+          .runs_on = any_gpu,
+          .defaults = defaults,
+          .wide = wide,
+          .plan = with_planner(plan)};
+}
+
+}  // namespace tiletune::matmul

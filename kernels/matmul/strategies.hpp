@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kernels/strategy.hpp"
+
+namespace tiletune::matmul {
+
+Strategy unit_strategy();
+Strategy packed_strategy();
+Strategy staged_strategy();
+Strategy mma_strategy();
+Strategy wgmma_strategy();
+Strategy skinny_strategy();
+Strategy batched_strategy();
+
+}  // namespace tiletune::matmul

@@ -1,0 +1,84 @@
+#include "kernels/matmul/unit.cuh"
+
+#include "kernels/matmul/planner.hpp"
+#include "kernels/matmul/strategies.hpp"
+
+namespace tiletune::matmul {
+namespace {
+
+Tilings blocks(const std::vector<std::vector<int>>& rows) {
+  return table({"rows", "lines", "line", "depth", "down", "across", "batches", "planes", "units"}, rows);
+}
+
+Tilings defaults(const DeviceInfo& device) {
+  if (device.is_gpu()) {
+    const Tilings general = blocks({{4, 1, 4, 4, 4, 8, 1, 4, 32},  //
+                                    {2, 1, 2, 4, 4, 8, 1, 2, 32},
+                                    {4, 1, 4, 4, 4, 4, 8, 1, 128},
+                                    {2, 1, 2, 4, 1, 12, 1, 2, 8},
+                                    {1, 1, 1, 4, 4, 4, 16, 1, 256}});
+    // Streams an n-contiguous b under a few rows of a.
+    const Tilings streaming = blocks({{1, 1, 8, 8, 1, 128, 1, 1, 128}, {4, 1, 4, 8, 1, 128, 1, 1, 128}});
+    return (general * each("split_waves", {0})) + (streaming * each("split_waves", {4}));
+  }
+  const int line = device.vector_bytes / 4;
+  const int lines = device.vector_registers / 8;
+  return (blocks({{6, lines, line, 2, 8, 4, 1, 1, 1},  //
+                  {4, 16 / line, line, 2, 4, 1, 16, 1, 1},
+                  {8, 1, line, 2, 4, 2, 4, 1, 1},
+                  {1, 8, line, 2, 1, 2, 1, 1, 1}}) *
+          each("split_waves", {0})) +
+         (blocks({{4, 2, line, 2, 16, 4, 1, 1, 1}}) * each("split_waves", {4}));
+}
+
+Tilings wide(const DeviceInfo& device) {
+  const Tilings shared = table({"down", "across", "batches", "planes", "units"},
+                               device.is_gpu() ? std::vector<std::vector<int>>{{4, 8, 1, 4, 32}, {2, 4, 16, 1, 128}}
+                                               : std::vector<std::vector<int>>{{16, 2, 1, 1, 1}, {4, 4, 8, 1, 1}});
+  const Tilings block = each("rows", {2, 4, 8}) * each("lines", {1, 2}) *
+                        each("line", {device.vector_bytes / 8, device.vector_bytes / 4}) * each("depth", {4});
+  return (block * shared * each("split_waves", {0, 2})) +
+         (table({"rows", "lines", "line", "depth", "down"}, {{2, 1, 2, 4, 1}}) * each("across", {6, 12}) *
+          table({"batches", "planes"}, {{1, 2}}) * each("units", {1, 2, 4, 8, 16}) * each("split_waves", {0}));
+}
+
+Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
+  const int line = tiling["line"];
+  const tile::Partitioning<5> partitioning = unit_partitioning({.rows = tiling["rows"],
+                                                                .columns = tiling["lines"] * line,
+                                                                .down = tiling["down"],
+                                                                .across = tiling["across"],
+                                                                .batches = tiling["batches"],
+                                                                .planes = tiling["planes"]});
+  const bool b_lines = planner.has_lines(planner.b, Along::rows, line);
+  const double loads = tiling["rows"] + (tiling["lines"] * (b_lines ? 1 : line));
+  const double block = tiling["rows"] * tiling["lines"] * line;
+  const TileShape tile{.rows = partitioning.cube_extent(M),
+                       .columns = partitioning.cube_extent(N),
+                       .depth = tiling["depth"],
+                       .multiply_adds_per_cycle = std::min(fma_rate(device) / 2, block / loads * (device.is_gpu() ? 16 : 1)),
+                       .leaf_rows = tiling["rows"],
+                       .leaf_columns = tiling["lines"] * line};
+  if (const auto refusal = planner.split(tile, tiling["split_waves"])) {
+    return *refusal;
+  }
+  const Config config = planner.config(line).flag("b_lines", b_lines).tunables(
+      tiling, {"rows", "lines", "line", "depth", "down", "across", "batches", "planes"});
+  return planner.finish(tile, {.kernel = config.instance("matmul/unit.cuh", "matmul::unit"),
+                               .cubes = along_x(partitioning.cube_count(space_of(planner.shape()))),
+                               .units = along_x(int64_t{tiling["units"]} * tiling["planes"])});
+}
+
+}  // namespace
+
+Strategy unit_strategy() {
+  return {.name = "matmul.unit",
+          .op = "matmul",
+          .summary = "register blocks on the tile layer, straight from memory",
+          .runs_on = any_device,
+          .defaults = defaults,
+          .wide = wide,
+          .plan = with_planner(plan)};
+}
+
+}  // namespace tiletune::matmul

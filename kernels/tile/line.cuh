@@ -1,0 +1,73 @@
+#pragma once
+
+#include "kernels/arch/target.cuh"
+
+namespace tiletune::tile {
+
+#ifdef TILETUNE_CPU
+constexpr bool simd = true;
+template <class T, int Width>
+struct Lanes {
+  using Type [[gnu::vector_size(sizeof(T) * Width)]] = T;
+};
+template <class T>
+struct Lanes<T, 1> {
+  using Type = T[1];
+};
+#else
+constexpr bool simd = false;
+template <class T, int Width>
+struct Lanes {
+  using Type = T[Width];
+};
+#endif
+
+/// A power of two of values that move and compute together: a SIMD register on the CPU, and elsewhere
+/// the registers of one wide access.
+template <class T, int Width>
+struct Line {
+  static constexpr bool is_vector = simd && Width > 1;
+
+  TILETUNE_DEVICE static Line splat(T value) {
+    Line line{};
+    if constexpr (is_vector) {
+      line.at = value - line.at;  // Unlike an addition, this keeps a negative zero and costs nothing.
+    } else {
+      TILETUNE_UNROLL
+      for (T& lane : line.at) {
+        lane = value;
+      }
+    }
+    return line;
+  }
+
+  typename Lanes<T, Width>::Type at;
+};
+
+/// Applies `function` lane by lane. It must be generic, because on the CPU it receives whole vectors.
+template <class Function, class T, int Width, class... Others>
+TILETUNE_DEVICE Line<T, Width> lanewise(Function function, const Line<T, Width>& first, const Others&... others) {
+  if constexpr (Line<T, Width>::is_vector) {
+    return {function(first.at, others.at...)};
+  } else {
+    Line<T, Width> result;
+    TILETUNE_UNROLL
+    for (int lane = 0; lane < Width; ++lane) {
+      result.at[lane] = function(first.at[lane], others.at[lane]...);
+    }
+    return result;
+  }
+}
+
+template <class T, int Width>
+TILETUNE_DEVICE Line<T, Width> operator+(const Line<T, Width>& a, const Line<T, Width>& b) {
+  return lanewise([](auto x, auto y) { return x + y; }, a, b);
+}
+
+template <int Width>
+TILETUNE_DEVICE Line<float, Width> multiply_add(const Line<float, Width>& a, const Line<float, Width>& b,
+                                                const Line<float, Width>& sum) {
+  return lanewise([](auto x, auto y, auto z) { return (x * y) + z; }, a, b, sum);
+}
+
+}  // namespace tiletune::tile

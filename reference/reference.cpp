@@ -1,0 +1,14 @@
+#include "reference/reference.hpp"
+
+#include <map>
+
+#include "reference/matmul.hpp"
+
+namespace tiletune::reference {
+
+const Reference& reference_for(const Problem& problem) {
+  static const std::map<std::string, Reference> by_operation{{"matmul", matmul()}};
+  return by_operation.at(problem.op);
+}
+
+}  // namespace tiletune::reference

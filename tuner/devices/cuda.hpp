@@ -1,0 +1,25 @@
+#pragma once
+
+#include "tuner/devices/device.hpp"
+#include "tuner/messages.hpp"
+
+// All that needs the CUDA Toolkit. A build without it links cuda_absent.cpp in its place.
+namespace tiletune {
+
+struct GpuSurvey {
+  std::vector<DeviceInfo> gpus;
+  std::string why_none;
+};
+
+/// Creates no context.
+GpuSurvey find_gpus();
+
+std::unique_ptr<Device> open_cuda(const DeviceInfo& info);
+
+/// "NVRTC 13.0". Throws a MachineError if the library cannot be loaded.
+std::string nvrtc_version();
+
+/// Compiles `source` and returns the kernel's symbol, a zero byte, and the cubin. Throws a Fault.
+std::string compile_with_nvrtc(const CompileRequest& request, const std::string& source, const std::vector<std::string>& options);
+
+}  // namespace tiletune

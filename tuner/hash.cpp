@@ -1,0 +1,13 @@
+#include "tuner/hash.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+namespace tiletune {
+
+std::string hash_of(std::string_view text) {
+  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+}  // namespace tiletune

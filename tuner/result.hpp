@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace tiletune {
+
+enum class Status : uint8_t { passed, wrong, crashed, timeout, compile_error, unsupported, skipped };
+
+constexpr std::array<std::string_view, 7> status_names{"passed",        "wrong",       "crashed", "timeout",
+                                                       "compile_error", "unsupported", "skipped"};
+
+constexpr std::string_view name_of(Status status) { return status_names.at(static_cast<size_t>(status)); }
+
+constexpr bool is_failure(Status status) { return status > Status::passed && status < Status::unsupported; }
+
+/// Starts the reason for a result that was right once, and wrong when called again and again.
+constexpr std::string_view after_timing = "after the timed calls";
+
+/// A verdict against a candidate, on its way from where it was reached to where it is recorded.
+struct Fault : std::runtime_error {
+  Fault(Status status, const std::string& reason) : runtime_error(reason), status(status) {}
+
+  Status status;
+};
+
+/// What became of one candidate on one problem.
+struct Result {
+  std::string strategy;
+  std::string tiling;
+  bool vendor = false;
+  bool approximate = false;
+  Status status = Status::passed;
+  std::string reason;
+  std::string reproduce;  ///< A command, for failures.
+  std::vector<double> samples_us;
+
+  std::string fingerprint;  ///< Of the plan and all that it was built from.
+  int64_t id = 0;           ///< In the store.
+  bool reused = false;
+
+  /// Whether this fails a run. A vendor library's failures do not.
+  [[nodiscard]] bool fails() const { return is_failure(status) && !vendor; }
+  [[nodiscard]] bool is_timed() const { return status == Status::passed && !samples_us.empty(); }
+};
+
+}  // namespace tiletune

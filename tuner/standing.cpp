@@ -1,0 +1,62 @@
+#include "tuner/standing.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "tuner/statistics.hpp"
+
+namespace tiletune {
+namespace {
+
+/// A result leads from winning its side of a race until it loses one.
+/// Leaders that have never met, such as two users' kernels that were run apart, are ranked by their times.
+std::optional<size_t> winner(std::vector<Result>& results, const std::vector<Race>& races, bool vendor) {
+  std::map<int64_t, size_t> contenders;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i].is_timed() && results[i].vendor == vendor) {
+      contenders[results[i].id] = i;
+    }
+  }
+  const auto time = [&](size_t i) { return median(results[i].samples_us); };
+  std::set<size_t> leaders;
+  for (const Race& race : races) {
+    std::vector<size_t> raced;
+    for (const Race::Entry& entry : race.entries) {
+      if (const auto found = contenders.find(entry.result); found != contenders.end()) {
+        results[found->second].samples_us = entry.samples_us;
+        leaders.erase(found->second);
+        raced.push_back(found->second);
+      }
+    }
+    if (!raced.empty()) {
+      leaders.insert(std::ranges::min(raced, {}, time));
+    }
+  }
+  return leaders.empty() ? std::nullopt : std::optional(std::ranges::min(leaders, {}, time));
+}
+
+}  // namespace
+
+Floor floor_of(const Problem& problem, const Ceilings& ceilings, int64_t cached_bytes) {
+  const double tensor_flops = problem.dtype == DType::f32 ? 0 : ceilings.tensor_flops * 2 / size_of(problem.dtype);
+  const double computing = problem.flops / std::max(ceilings.fma_flops, tensor_flops);
+  const double moving = problem.bytes() / ceilings.bytes;
+  const bool cached = problem.bytes() <= static_cast<double>(cached_bytes);
+  return {.time_us = std::max({computing, cached ? 0 : moving, 1 / ceilings.launches}), .compute_bound = computing > moving};
+}
+
+int64_t Standing::count(Status status) const { return std::ranges::count(results, status, &Result::status); }
+
+bool Standing::exercised() const {
+  return std::ranges::any_of(results, [](const Result& result) { return result.status == Status::passed || result.fails(); });
+}
+
+bool Standing::fails() const { return !exercised() || std::ranges::any_of(results, &Result::fails); }
+
+void Standing::decide(const std::vector<Race>& races) {
+  best = winner(results, races, false);
+  vendor = winner(results, races, true);
+}
+
+}  // namespace tiletune
