@@ -11,7 +11,8 @@ namespace tiletune {
 namespace {
 
 // A kernel for one type, one layout and whole tiles still accepts about one draw in a thousand.
-constexpr int most_draws_in_vain = 50'000;
+constexpr int most_draws_in_vain = 20'000;
+constexpr int draws_for_own_kernel = 8;
 
 bool can_run(const Problem& problem, const Selection& selection, const DeviceInfo& device) {
   return std::ranges::any_of(selection.strategies, [&](const Strategy* strategy) {
@@ -21,7 +22,7 @@ bool can_run(const Problem& problem, const Selection& selection, const DeviceInf
   });
 }
 
-std::vector<Problem> draw_problems(const Options& options, const Selection& selection, const std::vector<DeviceInfo>& devices) {
+std::vector<Problem> draw_problems(int count, uint64_t seed, const Selection& selection, const std::vector<DeviceInfo>& devices) {
   std::vector<const Operation*> selected;
   for (const Operation& operation : operations()) {
     if (std::ranges::any_of(devices, [&](const DeviceInfo& device) { return selection.covers(operation.name, device); })) {
@@ -29,8 +30,8 @@ std::vector<Problem> draw_problems(const Options& options, const Selection& sele
     }
   }
   std::vector<Problem> problems;
-  Dice dice(options.seed);
-  for (int in_vain = 0; !selected.empty() && std::ssize(problems) < options.random && in_vain < most_draws_in_vain; ++in_vain) {
+  Dice dice(seed);
+  for (int in_vain = 0; !selected.empty() && std::ssize(problems) < count && in_vain < most_draws_in_vain; ++in_vain) {
     Problem problem = random_problem(*selected[problems.size() % selected.size()], dice);
     if (std::ranges::any_of(devices, [&](const DeviceInfo& device) { return can_run(problem, selection, device); })) {
       problem.name = fmt::format("random-{}-{}", problems.size(), problem.name);
@@ -38,10 +39,6 @@ std::vector<Problem> draw_problems(const Options& options, const Selection& sele
       in_vain = 0;
     }
   }
-  if (problems.empty()) {
-    throw InputError("the selected strategies can run none of the random problems; give them problems of your own");
-  }
-  std::erase_if(problems, [&](const Problem& problem) { return !passes(options.filters, problem.name); });
   return problems;
 }
 
@@ -58,7 +55,19 @@ std::vector<Batch> read_batches(const Options& options, const Selection& selecti
     std::ranges::move(read_filtered(source, options), std::back_inserter(batches.back().problems));
   }
   if (options.random > 0) {
-    batches.push_back({.origin = Batch::Origin::random, .problems = draw_problems(options, selection, devices)});
+    std::vector<Problem> drawn = draw_problems(options.random, options.seed, selection, devices);
+    if (drawn.empty()) {
+      throw InputError("the selected strategies can run none of the random problems; give them problems of your own");
+    }
+    std::erase_if(drawn, [&](const Problem& problem) { return !passes(options.filters, problem.name); });
+    batches.push_back({.origin = Batch::Origin::random, .problems = std::move(drawn)});
+  }
+  // No suite can have ragged problems for every type and layout that a kernel might be written for.
+  for (const Strategy* strategy : selection.strategies) {
+    if (by_default && options.filters.empty() && !strategy->manifest.empty()) {
+      const Selection alone{.strategies = {strategy}, .tiling = selection.tiling};
+      std::ranges::move(draw_problems(draws_for_own_kernel, options.seed, alone, devices), std::back_inserter(batches.front().problems));
+    }
   }
   if (std::ranges::all_of(batches, [](const Batch& batch) { return batch.problems.empty(); })) {
     reject_empty_filter(options);

@@ -13,7 +13,7 @@ struct Batch {
   std::vector<Problem> problems;
 };
 
-/// The sources, the random problems, or failing both the gate suite. Random problems are drawn among those
+/// The sources, the random problems, or failing both the gate suite with a few more for each user's kernel. Random problems are drawn among those
 /// that the selection can run on one of the devices.
 std::vector<Batch> read_batches(const Options& options, const Selection& selection, const std::vector<DeviceInfo>& devices);
 

@@ -9,6 +9,7 @@ const std::vector<Strategy>& built_in_strategies() {
   static const std::vector<Strategy> all{
       matmul::unit_strategy(),    //
       matmul::packed_strategy(),  //
+      matmul::dots_strategy(),  //
       matmul::staged_strategy(),  //
       matmul::mma_strategy(),     //
       matmul::wgmma_strategy(),   //

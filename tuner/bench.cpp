@@ -101,11 +101,13 @@ std::vector<std::function<void()>> Bench::bind(const Job& job, const Workspace& 
       steps.push_back(device_->bind(job.plan.launches[i], job.binaries[i], buffers));
     }
     if (library) {
-      steps.emplace_back([library, buffers] {
+      // On a GPU the error may have spoilt the context, and a crash gets a new one.
+      const Status failure = setup_.device.kind == DeviceKind::cuda ? Status::crashed : Status::unsupported;
+      steps.emplace_back([library, buffers, failure] {
         try {
           library(buffers.operands);
         } catch (const std::exception& error) {
-          throw Fault(Status::crashed, error.what());
+          throw Fault(failure, error.what());
         }
       });
     }

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "kernels/arch/target.cuh"
+#include "kernels/arch/lanes.cuh"
 
 // Loads and stores of raw words. Compilers turn a masked load of a struct into a branch and split some struct stores,
 // which can make a kernel three times slower.
 namespace tiletune::arch {
 
-/// 2, 4, 8 or 16 bytes, or a multiple of 16. Except on the CPU, their address must be aligned to as many, up to 16.
+/// 2, 4, 8, 16, 32 or 64 bytes. Except on the CPU, their address must be aligned to as many, up to 16.
 template <int Bytes>
 struct Words {
-  u32 at[ceil_div(Bytes, 4)];
+  typename Lanes<u32, ceil_div(Bytes, 4)>::Type at;
 };
 
 #ifdef TILETUNE_CUDA
@@ -86,7 +86,7 @@ inline Words<Bytes> load_words(const void* from) {
 #ifdef TILETUNE_EMULATOR
   emulator::load(&words, from, Bytes);
 #else
-  __builtin_memcpy(&words, from, Bytes);
+  __builtin_memcpy(&words.at, from, Bytes);
 #endif
   return words;
 }
@@ -96,7 +96,7 @@ inline void store_words(void* to, const Words<Bytes>& words) {
 #ifdef TILETUNE_EMULATOR
   emulator::store(to, &words, Bytes);
 #else
-  __builtin_memcpy(to, &words, Bytes);
+  __builtin_memcpy(to, &words.at, Bytes);
 #endif
 }
 

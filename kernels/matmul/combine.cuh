@@ -53,7 +53,7 @@ combine(const float* parts, const typename Config::Input* bias, typename Config:
       for (int team = 0; team < Config::teams; ++team) {
         sums = sums + tile::load_line<combine_line>(team_sums + (((team * team_size) + unit) * combine_line));
       }
-      Epilogue<Config>{bias, c, shape}(at, sums);
+      Epilogue<Config>{bias, c, shape}.write(at, sums);
     }
   });
 }

@@ -57,7 +57,9 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& /*device*
   }
   planner.use_tensor_cores();
   PipelineSetup setup = set_up_pipeline(planner, tile, planes * plane_size, planner.c.line());
-  setup.config.tunables(tiling, {"plane_rows", "plane_columns"});
+  // Where the sums are few, hold the compiler to 128 registers, so that 16 planes fit a multiprocessor.
+  const bool few_sums = plane_rows * plane_columns <= 64 * plane_size;
+  setup.config.tunables(tiling, {"plane_rows", "plane_columns"}).number("residents", few_sums ? 16 / planes : 1);
   const int64_t scratch_bytes = int64_t{planes} * 16 * (plane_columns + 8) * 4;
   return planner.finish(tile, {.kernel = setup.config.instance("matmul/mma.cuh", "matmul::mma"),
                                .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),

@@ -82,7 +82,7 @@ class PlaneProduct {
 };
 
 template <class Config>
-TILETUNE_KERNEL(Config::units, 1)
+TILETUNE_KERNEL(Config::units, Config::residents)
 mma(const typename Config::Input* a, const typename Config::Input* b, const typename Config::Input* bias,
     typename Config::Output* c, Shape shape) {
   using Product = PlaneProduct<typename Config::Input, Config::plane_rows, Config::plane_columns>;
@@ -99,7 +99,7 @@ mma(const typename Config::Input* a, const typename Config::Input* b, const type
   float* scratch = reinterpret_cast<float*>(arch::shared_memory()) + (arch::plane_index() * 16 * Product::pitch);
   const Epilogue<Config> epilogue{bias, c, shape};
   product.template drain<width>(scratch, [&](int down, int across, const auto& sums) {
-    epilogue(corner_of(work).moved(M, row + down).moved(N, column + across), sums);
+    epilogue.write(corner_of(work).moved(M, row + down).moved(N, column + across), sums);
   });
 }
 

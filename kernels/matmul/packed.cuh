@@ -55,6 +55,10 @@ TILETUNE_DEVICE void pack_b(const Source& b, float* to, const Point& first, cons
   const Index inner = Config::b_lines ? whole / Config::line : depth;
   for (Index i = 0; i < outer; ++i) {
     for (Index j = 0; j < inner; ++j) {
+      if constexpr (Config::b_lines) {
+        // The pieces of rows are too short for the processor to see the next ones coming.
+        __builtin_prefetch(b.address(first.moved(N, j * Config::line).moved(K, i + 16)));
+      }
       copy.template operator()<false>((Config::b_lines ? j : i) * Config::line, Config::b_lines ? i : j);
     }
   }
@@ -77,7 +81,7 @@ TILETUNE_DEVICE void multiply_slice(const Lhs& lhs, const float* panels, float* 
                                      tile::dimension<none>(tile::axis<K>(), 0, tile::Extent<width>(), -first[K]),
                                      tile::dimension<none>(tile::axis<N>(), 0, tile::Extent<1>(), -at[N]));
       tile::RegisterBlock<M, Config::rows, N, Config::lines, Config::line> block;
-      block.template contract<4, K>(lhs, rhs, at, end);
+      block.template contract<1, K>(lhs, rhs, at, end);
       if (first[K] > work.depth_begin) {
         block.add_from(sums);
       }

@@ -161,6 +161,7 @@ Config Planner::config(int width) const {
       .type("Input", a.dtype)
       .type("Output", c.dtype)
       .flag("bias", bias.has_value())
+      .flag("bias_lines", bias && has_lines(*bias, Along::columns, width))
       .flag("c_lines", has_lines(c, Along::columns, width));
 }
 
@@ -206,7 +207,7 @@ Plan Planner::finish(const TileShape& tile, Launch launch) {
   // Computing and loading overlap, though never perfectly.
   plan_.cycles = plan_.cycles.value_or(0) + launch_cycles + std::hypot(turns * tile_cycles, memory_cycles(problem_bytes_));
   plan_.work += static_cast<double>(batch * splits_) * padded(m(), tile.leaf_rows) * padded(n(), tile.leaf_columns) * depth;
-  plan_.thorough = m() > tile.rows && m() % tile.rows != 0 && n() % tile.columns != 0 && k() % tile.depth != 0 &&
+  plan_.thorough = (m() > tile.rows || n() > tile.columns || splits_ > 1) && m() % tile.rows != 0 && n() % tile.columns != 0 && k() % tile.depth != 0 &&
                    (splits_ > 1 || k() > int64_t{tile.depth} * tile.stages);
   if (destination_) {
     add_combine(*destination_);

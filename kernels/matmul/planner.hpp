@@ -69,7 +69,7 @@ class Planner {
   std::optional<Refusal> split(const TileShape& tile, int waves);
 
   [[nodiscard]] Shape shape() const;
-  /// Input, Output, bias, and c_lines for lines of `width`.
+  /// Input, Output, bias, and c_lines and bias_lines for lines of `width`.
   [[nodiscard]] Config config(int width) const;
   void use_tensor_cores() { plan_.arithmetic = Arithmetic::tensor_core; }
 

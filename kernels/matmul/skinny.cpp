@@ -44,7 +44,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
                        .multiply_adds_per_cycle = fma_rate(device) * (tensor_cores ? line * 2 : 1)};
   const int lines = tiling["loads"] * ((tile.rows / 8) + (tensor_cores ? tile.columns / 8 : tile.columns));
   const int sums = tile.rows * tile.columns / (tensor_cores ? plane_size : 8);
-  if (lines > most_lines || planes * plane_size * ((4 * lines) + sums + 48) > 64 * 1024) {
+  if (lines > most_lines || (4 * lines) + sums + 48 > std::min(255, 64 * 1024 / (planes * plane_size))) {
     return refuse("the lines in flight do not fit the registers");
   }
   if (const auto refusal = planner.split(tile, tiling["split_waves"])) {

@@ -141,7 +141,7 @@ skinny(const typename Config::Input* a, const typename Config::Input* b, const t
     for (int plane = 0; plane < Config::planes; ++plane) {
       total.at[0] += parts[plane][column][row];
     }
-    epilogue(corner_of(work).moved(M, row).moved(N, column), total);
+    epilogue.write(corner_of(work).moved(M, row).moved(N, column), total);
   }
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/matmul/pipeline.hpp"
 #include "kernels/matmul/strategies.hpp"
 
@@ -49,9 +51,11 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
     return *refusal;
   }
   PipelineSetup setup = set_up_pipeline(planner, tile, units, 4);
-  // Without a target the compiler takes registers until only one large cube fits a multiprocessor.
-  const bool two_fit = block <= 64 && units <= 256 && planner.major(planner.b) == Along::rows;
-  setup.config.tunables(tiling, {"unit_rows", "unit_columns"}).number("residents", two_fit ? 2 : 1);
+  // Without a target the compiler takes all registers, and few units fit a multiprocessor. A k-contiguous b
+  // needs more of them, as it is read four steps at a time.
+  const int registers = block + (4 * unit_rows) + ((planner.major(planner.b) == Along::rows ? 1 : 4) * unit_columns) + 44;
+  const int resident_units = 64 * 1024 / registers / 128 * 128;
+  setup.config.tunables(tiling, {"unit_rows", "unit_columns"}).number("residents", std::clamp(resident_units / units, 1, 4));
   return planner.finish(tile, {.kernel = setup.config.instance("matmul/staged.cuh", "matmul::staged"),
                                .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),
                                .units = along_x(units),

@@ -70,7 +70,7 @@ staged(const typename Config::Input* a, const typename Config::Input* b, const t
   for (int row = 0; row < rows; ++row) {
     TILETUNE_UNROLL
     for (int column = 0; column < columns; column += Right::run) {
-      epilogue(corner_of(work).moved(M, Left::index(down, row)).moved(N, Right::index(across, column)),
+      epilogue.write(corner_of(work).moved(M, Left::index(down, row)).moved(N, Right::index(across, column)),
                sums[row][column / Right::run]);
     }
   }

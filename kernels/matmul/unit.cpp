@@ -23,12 +23,12 @@ Tilings defaults(const DeviceInfo& device) {
   }
   const int line = device.vector_bytes / 4;
   const int lines = device.vector_registers / 8;
-  return (blocks({{6, lines, line, 2, 8, 4, 1, 1, 1},  //
-                  {4, 16 / line, line, 2, 4, 1, 16, 1, 1},
-                  {8, 1, line, 2, 4, 2, 4, 1, 1},
-                  {1, 8, line, 2, 1, 2, 1, 1, 1}}) *
+  return (blocks({{6, lines, line, 1, 8, 4, 1, 1, 1},  //
+                  {4, 16 / line, line, 1, 4, 1, 16, 1, 1},
+                  {8, 1, line, 1, 4, 2, 4, 1, 1},
+                  {1, 8, line, 1, 1, 2, 1, 1, 1}}) *
           each("split_waves", {0})) +
-         (blocks({{4, 2, line, 2, 16, 4, 1, 1, 1}}) * each("split_waves", {4}));
+         (blocks({{4, 2, line, 1, 16, 4, 1, 1, 1}}) * each("split_waves", {4}));
 }
 
 Tilings wide(const DeviceInfo& device) {
@@ -36,7 +36,7 @@ Tilings wide(const DeviceInfo& device) {
                                device.is_gpu() ? std::vector<std::vector<int>>{{4, 8, 1, 4, 32}, {2, 4, 16, 1, 128}}
                                                : std::vector<std::vector<int>>{{16, 2, 1, 1, 1}, {4, 4, 8, 1, 1}});
   const Tilings block = each("rows", {2, 4, 8}) * each("lines", {1, 2}) *
-                        each("line", {device.vector_bytes / 8, device.vector_bytes / 4}) * each("depth", {4});
+                        each("line", {device.vector_bytes / 8, device.vector_bytes / 4}) * each("depth", {device.is_gpu() ? 4 : 1});
   return (block * shared * each("split_waves", {0, 2})) +
          (table({"rows", "lines", "line", "depth", "down"}, {{2, 1, 2, 4, 1}}) * each("across", {6, 12}) *
           table({"batches", "planes"}, {{1, 2}}) * each("units", {1, 2, 4, 8, 16}) * each("split_waves", {0}));

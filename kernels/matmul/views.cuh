@@ -25,26 +25,37 @@ TILETUNE_DEVICE auto factor_view(const T* data, const Strides& strides, int exte
 /// Finishes sums: adds the bias, rounds, and writes what lies inside c.
 template <class Config>
 struct Epilogue {
-  template <int Width>
+  [[nodiscard]] TILETUNE_DEVICE auto view() const {
+    constexpr tile::Boundary none = tile::Boundary::none;
+    return tile::project(c, tile::dimension<none>(tile::axis<Batch>(), 0, tile::Extent(shape.c.batch)),
+                         tile::dimension<none>(tile::axis<Split>(), 0, tile::Extent(shape.c_split)),
+                         tile::dimension(tile::axis<M>(), shape.m, tile::Extent(shape.c.row)),
+                         tile::dimension(tile::axis<N>(), shape.n, StrideOf<Config::c_lines>(shape.c.column)));
+  }
+
+  [[nodiscard]] TILETUNE_DEVICE bool has_lines(const Point& first, const Point& last) const {
+    return Config::c_lines && view().holds(first, last);
+  }
+
+  template <bool Masked = true, int Width>
   [[nodiscard]] TILETUNE_DEVICE tile::Line<float, Width> biased(const Point& at,
                                                                 const tile::Line<float, Width>& sums) const {
     if constexpr (Config::bias) {
-      const auto view = tile::project(bias, tile::dimension(tile::axis<M>(), shape.m, tile::Extent(shape.bias.row)),
-                                      tile::dimension(tile::axis<N>(), shape.n, tile::Extent(shape.bias.column)));
-      return sums + view.template load<N, Width, true>(at);
+      const auto values = tile::project(bias, tile::dimension(tile::axis<M>(), shape.m, tile::Extent(shape.bias.row)),
+                                        tile::dimension(tile::axis<N>(), shape.n, StrideOf<Config::bias_lines>(shape.bias.column)));
+      return sums + values.template load<N, Width, Masked>(at);
     } else {
       return sums;
     }
   }
 
-  template <int Width>
-  TILETUNE_DEVICE void operator()(const Point& at, const tile::Line<float, Width>& sums) const {
-    constexpr tile::Boundary none = tile::Boundary::none;
-    const auto view = tile::project(c, tile::dimension<none>(tile::axis<Batch>(), 0, tile::Extent(shape.c.batch)),
-                                    tile::dimension<none>(tile::axis<Split>(), 0, tile::Extent(shape.c_split)),
-                                    tile::dimension(tile::axis<M>(), shape.m, tile::Extent(shape.c.row)),
-                                    tile::dimension(tile::axis<N>(), shape.n, StrideOf<Config::c_lines>(shape.c.column)));
-    view.template store<N>(at, biased(at, sums));
+  template <bool Masked = true, int Width>
+  TILETUNE_DEVICE void write(const Point& at, const tile::Line<float, Width>& sums) const {
+    if constexpr (Masked) {
+      view().template store<N>(at, biased(at, sums));
+    } else {
+      tile::store_line(view().address(at), biased<false>(at, sums));
+    }
   }
 
   const typename Config::Input* bias;

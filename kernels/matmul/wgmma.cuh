@@ -61,9 +61,9 @@ class WgmmaCube {
       Sums sums;
       multiply(sums, in, group, ceil_div(work.depth_end - work.depth_begin, depth));
       TILETUNE_UNROLL
-      for (int i = 0; i < group_rows / panel_rows; ++i) {
+      for (int column = 0; column < Config::columns; column += panel_columns) {
         TILETUNE_UNROLL
-        for (int column = 0; column < Config::columns; column += panel_columns) {
+        for (int i = 0; i < group_rows / panel_rows; ++i) {
           const Point corner = corner_of(work).moved(M, (group * group_rows) + (i * panel_rows)).moved(N, column);
           out.wait_until_empty();
           write_panel(out.buffer(), sums[i], column, corner, epilogue);
@@ -79,8 +79,8 @@ class WgmmaCube {
     Panels ring = panels(group);
     for_each_tile([&](const Work& work) {
       const int top = work.row + (group * group_rows);
-      for (int row = top; row < top + group_rows; row += panel_rows) {
-        for (int column = work.column; column < work.column + Config::columns; column += panel_columns) {
+      for (int column = work.column; column < work.column + Config::columns; column += panel_columns) {
+        for (int row = top; row < top + group_rows; row += panel_rows) {
           ring.wait_until_full();
           if constexpr (Config::tma_store) {
             arch::store_box(ring.buffer(), map, {column, row, (work.batch * shape_.splits) + work.split});

@@ -20,16 +20,18 @@ stream(const float* from, float* to) {
   constexpr int batch = 4;
   arch::units([&](int unit) {
     const Index step = Index{arch::unit_count()} * Config::line;
+    // Far apart on the CPU, whose prefetcher does more for several streams than for one.
+    const Index apart = step * (Config::lines / batch);
     Index at = (arch::cube_index() * step * Config::lines) + (unit * Config::line);
     tile::Line<float, Config::line> sums[batch] = {};
-    for (int first = 0; first < Config::lines; first += batch, at += batch * step) {
+    for (int first = 0; first < Config::lines; first += batch, at += step) {
       TILETUNE_UNROLL
       for (int i = 0; i < batch; ++i) {
-        sums[i] = sums[i] + tile::load_line<Config::line>(from + at + (i * step));
+        sums[i] = sums[i] + tile::load_line<Config::line>(from + at + (i * apart));
       }
       TILETUNE_UNROLL
       for (int i = 0; i < (Config::copies ? batch : 0); ++i) {
-        tile::store_line(to + at + (i * step), sums[i]);
+        tile::store_line(to + at + (i * apart), sums[i]);
       }
     }
     const auto total = sums[0] + sums[1] + sums[2] + sums[3];

@@ -13,7 +13,7 @@ constexpr int64_t sink_bytes = 256;
 Probe streaming(const DeviceInfo& device, bool copies) {
   const int line = device.vector_bytes / 4;
   const int units = device.is_gpu() ? gpu_units : 1;
-  const int lines = device.is_gpu() ? 4 : 16384;
+  const int lines = device.is_gpu() ? 4 : 16640;
   const int64_t cube_bytes = int64_t{units} * lines * line * 4;
   const int64_t wanted = std::max(4 * device.cache_bytes, int64_t{device.is_gpu() ? 512 : 64} << 20);
   const int64_t bytes = round_up(std::min(wanted, device.memory_bytes / 8), cube_bytes);

@@ -1,26 +1,8 @@
 #pragma once
 
-#include "kernels/arch/target.cuh"
+#include "kernels/arch/lanes.cuh"
 
 namespace tiletune::tile {
-
-#ifdef TILETUNE_CPU
-constexpr bool simd = true;
-template <class T, int Width>
-struct Lanes {
-  using Type [[gnu::vector_size(sizeof(T) * Width)]] = T;
-};
-template <class T>
-struct Lanes<T, 1> {
-  using Type = T[1];
-};
-#else
-constexpr bool simd = false;
-template <class T, int Width>
-struct Lanes {
-  using Type = T[Width];
-};
-#endif
 
 /// A power of two of values that move and compute together: a SIMD register on the CPU, and elsewhere
 /// the registers of one wide access.
@@ -40,6 +22,19 @@ struct Line {
     }
     return line;
   }
+
+#ifdef TILETUNE_CPU
+  /// GCC would copy the struct in 16-byte pieces, and the next whole load of it would stall.
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,modernize-use-equals-default)
+  Line& operator=(const Line& other) {
+    if constexpr (is_vector) {
+      at = other.at;
+    } else {
+      at[0] = other.at[0];
+    }
+    return *this;
+  }
+#endif
 
   typename Lanes<T, Width>::Type at;
 };

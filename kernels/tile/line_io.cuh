@@ -47,18 +47,18 @@ inline Line<float, Width> unpack(const Packed<T, Width>& packed) {
   if constexpr (Width == 1) {
     return unpack_lanes<T, Width>(packed);
   } else if constexpr (sizeof(T) == 4) {
-    return {__builtin_bit_cast(Floats, packed)};
+    return {__builtin_bit_cast(Floats, packed.at)};
   } else if constexpr (same_type<T, bf16>) {
-    const auto halves = __builtin_bit_cast(typename Lanes<u16, Width>::Type, packed);
+    const auto halves = __builtin_bit_cast(typename Lanes<u16, Width>::Type, packed.at);
     return {__builtin_bit_cast(Floats, __builtin_convertvector(halves, typename Lanes<u32, Width>::Type) << 16)};
 #ifdef __F16C__
   } else if constexpr (Width == 8) {
-    return {__builtin_ia32_vcvtph2ps256(__builtin_bit_cast(Lanes<short, 8>::Type, packed))};
+    return {__builtin_ia32_vcvtph2ps256(__builtin_bit_cast(Lanes<short, 8>::Type, packed.at))};
 #endif
 #ifdef __AVX512F__
   } else if constexpr (Width == 16) {
     constexpr int current_rounding = 4;
-    const auto halves = __builtin_bit_cast(Lanes<short, 16>::Type, packed);
+    const auto halves = __builtin_bit_cast(Lanes<short, 16>::Type, packed.at);
     return {__builtin_ia32_vcvtph2ps512_mask(halves, Floats{}, 0xFFFF, current_rounding)};
 #endif
   } else {
@@ -68,22 +68,22 @@ inline Line<float, Width> unpack(const Packed<T, Width>& packed) {
 
 template <class T, int Width>
 inline Packed<T, Width> pack(const Line<float, Width>& line) {
-  using Result = Packed<T, Width>;
+  using Result = decltype(Packed<T, Width>::at);
   if constexpr (Width == 1) {
     return pack_lanes<T, Width>(line);
   } else if constexpr (sizeof(T) == 4) {
-    return __builtin_bit_cast(Result, line.at);
+    return {__builtin_bit_cast(Result, line.at)};
   } else if constexpr (same_type<T, bf16>) {
     const auto bits = __builtin_bit_cast(typename Lanes<u32, Width>::Type, line.at);
     const auto rounded = (bits & 0x7FFFFFFF) > 0x7F800000 ? 0x7FFF : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
-    return __builtin_bit_cast(Result, __builtin_convertvector(rounded, typename Lanes<u16, Width>::Type));
+    return {__builtin_bit_cast(Result, __builtin_convertvector(rounded, typename Lanes<u16, Width>::Type))};
 #ifdef __F16C__
   } else if constexpr (Width == 8) {
-    return __builtin_bit_cast(Result, __builtin_ia32_vcvtps2ph256(line.at, 0));
+    return {__builtin_bit_cast(Result, __builtin_ia32_vcvtps2ph256(line.at, 0))};
 #endif
 #ifdef __AVX512F__
   } else if constexpr (Width == 16) {
-    return __builtin_bit_cast(Result, __builtin_ia32_vcvtps2ph512_mask(line.at, 0, Lanes<short, 16>::Type{}, 0xFFFF));
+    return {__builtin_bit_cast(Result, __builtin_ia32_vcvtps2ph512_mask(line.at, 0, Lanes<short, 16>::Type{}, 0xFFFF))};
 #endif
   } else {
     return pack_lanes<T, Width>(line);

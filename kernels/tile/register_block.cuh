@@ -39,18 +39,26 @@ class RegisterBlock {
     }
   }
 
-  /// Calls `write(point, sums)` for each line, when the sums are complete.
-  template <int Rank, class Write>
-  TILETUNE_DEVICE void drain(const Point<Rank>& corner, Write write) {
+  /// Hands each line of sums to `sink.write<Masked>(point, sums)`, unmasked if `sink.has_lines(first, last)`.
+  template <int Rank, class Sink>
+  TILETUNE_DEVICE void drain(const Point<Rank>& corner, const Sink& sink) const {
+    const auto point = [&](int i) { return corner.moved(RowAxis, i / Lines).moved(LineAxis, Index{i % Lines} * Width); };
+    if (sink.has_lines(corner, point((Rows * Lines) - 1).moved(LineAxis, Width - 1))) {
+      TILETUNE_UNROLL
+      for (int i = 0; i < Rows * Lines; ++i) {
+        sink.template write<false>(point(i), sums_[i / Lines][i % Lines]);
+      }
+      return;
+    }
     // Through a copy, the CPU can keep this loop rolled, and so quick to compile, without moving the sums to memory.
-    Values copy[Rows][Lines];
+    Values copy[Rows * Lines];
     TILETUNE_UNROLL
     for (int i = 0; i < Rows * Lines; ++i) {
-      copy[i / Lines][i % Lines] = sums_[i / Lines][i % Lines];
+      copy[i] = sums_[i / Lines][i % Lines];
     }
     TILETUNE_UNROLL_ON_GPU
     for (int i = 0; i < Rows * Lines; ++i) {
-      write(corner.moved(RowAxis, i / Lines).moved(LineAxis, Index{i % Lines} * Width), copy[i / Lines][i % Lines]);
+      sink.template write<true>(point(i), copy[i]);
     }
   }
 
@@ -66,7 +74,7 @@ class RegisterBlock {
       }
     }
     TILETUNE_NO_UNROLL
-    for (; at[Axis] < end[Axis]; ++at.at[Axis]) {
+    for (Index left = end[Axis] - at[Axis]; left > 0; --left, ++at.at[Axis]) {
       if constexpr (sizeof...(Inner) == 0) {
         add<Masked>(lhs, rhs, at);
       } else {

@@ -39,7 +39,7 @@ Words host_flags(DeviceKind target, int architecture) {
   if (target == DeviceKind::cpu) {
     append(flags, "-O3 -march=native -ffp-contract=fast");
   } else {
-    append(flags, "-O1 -g1 -DTILETUNE_EMULATOR -fsanitize=thread,bounds,alignment,object-size -fsanitize-coverage=trace-pc");
+    append(flags, "-O1 -g1 -DTILETUNE_EMULATOR -fsanitize=thread,bounds -fsanitize-coverage=trace-pc");
     append(flags, "--param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1 -fno-builtin");
     append(flags, "-fno-extern-tls-init -ffunction-sections -fdata-sections -fasynchronous-unwind-tables");
     flags.push_back(fmt::format("-D__CUDA_ARCH__={}0", architecture));
@@ -130,6 +130,10 @@ void compile_for_host(const CompileRequest& request, const Scratch& scratch) {
                                                  unit.source, request.entry));
   Words command = host_flags(request.target, request.architecture);
   command.insert(command.end(), unit.includes.begin(), unit.includes.end());
+  // Built-in kernels make their wide accesses through wrappers that check them, and are twice as fast without these.
+  if (!request.user_files.empty()) {
+    command.emplace_back("-fsanitize=alignment,object-size");
+  }
   if (request.line_information) {
     command.emplace_back("-g");
   }
@@ -142,14 +146,14 @@ void compile_for_host(const CompileRequest& request, const Scratch& scratch) {
   fs::rename(scratch / "kernel.so", request.output);
 }
 
-std::string compile_for_gpu(const CompileRequest& request, const Scratch& scratch) {
+Cubin compile_for_gpu(const CompileRequest& request, const Scratch& scratch) {
   const Unit unit = set_out(request, DeviceKind::cuda, scratch);
   return compile_with_nvrtc(request, unit.source, unit.includes);
 }
 
 bool nvrtc_accepts(const CompileRequest& request, const Scratch& scratch) {
   try {
-    return !compile_for_gpu(request, scratch).empty();
+    return !compile_for_gpu(request, scratch).code.empty();
   } catch (const std::runtime_error&) {
     return false;
   }
@@ -181,7 +185,9 @@ void compile(const CompileRequest& request) {
   const Scratch scratch(temporary_beside(request.output));
   try {
     if (request.target == DeviceKind::cuda) {
-      write_file(request.output, compile_for_gpu(request, scratch));
+      const Cubin cubin = compile_for_gpu(request, scratch);
+      write_file(request.output + ".log", cubin.log);
+      write_file(request.output, cubin.symbol + '\0' + cubin.code);
     } else {
       compile_for_host(request, scratch);
     }

@@ -27,26 +27,51 @@ std::string first_line(const std::string& path, std::string_view prefix = "") {
   return "";
 }
 
+std::vector<int> allowed_cores() {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) {
+      cores.push_back(core);
+    }
+  }
+  return cores;
+}
+
 /// The sum over all copies of the last level. sysconf reports a whole chip's, even where this machine is a slice of it.
 int64_t last_level_cache_bytes() {
   constexpr int64_t typical = int64_t{32} << 20;
-  cpu_set_t allowed;
-  sched_getaffinity(0, sizeof allowed, &allowed);
   std::set<std::string> copies;
   int64_t total = 0;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+  for (const int cpu : allowed_cores()) {
     const std::string folder = fmt::format("/sys/devices/system/cpu/cpu{}/cache/index3/", cpu);
-    if (CPU_ISSET(cpu, &allowed) && copies.insert(first_line(folder + "shared_cpu_list")).second) {
+    if (copies.insert(first_line(folder + "shared_cpu_list")).second) {
       total += std::strtoll(first_line(folder + "size").c_str(), nullptr, 10) << 10;
     }
   }
   return total > 0 ? total : typical;
 }
 
+/// Gives each thread a core of its own if there are just enough. With more, other programs may be using them.
+void pin_threads(int threads) {
+  const std::vector<int> cores = allowed_cores();
+  if (std::ssize(cores) != threads) {
+    return;
+  }
+#pragma omp parallel
+  {
+    cpu_set_t own{};
+    CPU_SET(cores[omp_get_thread_num()], &own);
+    sched_setaffinity(0, sizeof own, &own);
+  }
+}
+
 class Cpu final : public HostDevice {
  public:
   explicit Cpu(const DeviceInfo& info) : HostDevice(info.cache_bytes), scratch_(info.multiprocessors) {
     omp_set_num_threads(info.multiprocessors);
+    pin_threads(info.multiprocessors);
     std::ranges::generate(scratch_, [this] { return allocate(scratch_bytes, true); });
   }
 

@@ -19,7 +19,13 @@ std::unique_ptr<Device> open_cuda(const DeviceInfo& info);
 /// "NVRTC 13.0". Throws a MachineError if the library cannot be loaded.
 std::string nvrtc_version();
 
-/// Compiles `source` and returns the kernel's symbol, a zero byte, and the cubin. Throws a Fault.
-std::string compile_with_nvrtc(const CompileRequest& request, const std::string& source, const std::vector<std::string>& options);
+struct Cubin {
+  std::string symbol;
+  std::string code;
+  std::string log;  ///< With the assembler's count of registers and spills.
+};
+
+/// Throws a Fault if the source does not compile.
+Cubin compile_with_nvrtc(const CompileRequest& request, const std::string& source, const std::vector<std::string>& options);
 
 }  // namespace tiletune

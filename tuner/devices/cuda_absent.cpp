@@ -16,7 +16,7 @@ std::unique_ptr<Device> open_cuda(const DeviceInfo& /*info*/) { throw MachineErr
 
 std::string nvrtc_version() { throw MachineError("{}", no_toolkit); }
 
-std::string compile_with_nvrtc(const CompileRequest& /*request*/, const std::string& /*source*/,
+Cubin compile_with_nvrtc(const CompileRequest& /*request*/, const std::string& /*source*/,
                                const std::vector<std::string>& /*options*/) {
   throw MachineError("{}", no_toolkit);
 }

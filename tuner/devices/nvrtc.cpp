@@ -48,7 +48,7 @@ std::string read_text(nvrtcProgram program, Size size_of, Read read) {
 
 std::string nvrtc_version() { return fmt::format("NVRTC {}.{}", version().first, version().second); }
 
-std::string compile_with_nvrtc(const CompileRequest& request, const std::string& source,
+Cubin compile_with_nvrtc(const CompileRequest& request, const std::string& source,
                                const std::vector<std::string>& options) {
   nvrtcProgram program = nullptr;
   check(TILETUNE_NVRTC(nvrtcCreateProgram)(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
@@ -58,7 +58,7 @@ std::string compile_with_nvrtc(const CompileRequest& request, const std::string&
   // Only the "a" target has wgmma.
   const std::string target =
       fmt::format("--gpu-architecture=sm_{}{}", request.architecture, request.architecture == 90 ? "a" : "");
-  std::vector<const char*> arguments{target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
+  std::vector<const char*> arguments{target.c_str(), "--std=c++20", "--device-as-default-execution-space", "--ptxas-options=--verbose"};
   if (version() >= std::pair(12, 9)) {
     arguments.push_back("--no-cache");  // Its own cache would start the driver in every compiler process.
   }
@@ -73,9 +73,9 @@ std::string compile_with_nvrtc(const CompileRequest& request, const std::string&
 
   const nvrtcResult result =
       TILETUNE_NVRTC(nvrtcCompileProgram)(program, static_cast<int>(arguments.size()), arguments.data());
+  std::string log = read_text(program, TILETUNE_NVRTC(nvrtcGetProgramLogSize), TILETUNE_NVRTC(nvrtcGetProgramLog));
+  std::erase(log, '\0');
   if (result != NVRTC_SUCCESS) {
-    std::string log = read_text(program, TILETUNE_NVRTC(nvrtcGetProgramLogSize), TILETUNE_NVRTC(nvrtcGetProgramLog));
-    std::erase(log, '\0');
     if (result == NVRTC_ERROR_COMPILATION || result == NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID) {
       throw Fault(Status::compile_error, log);
     }
@@ -83,7 +83,7 @@ std::string compile_with_nvrtc(const CompileRequest& request, const std::string&
   }
   const char* symbol = nullptr;
   check(TILETUNE_NVRTC(nvrtcGetLoweredName)(program, request.entry.c_str(), &symbol));
-  return std::string(symbol) + '\0' + read_text(program, TILETUNE_NVRTC(nvrtcGetCUBINSize), TILETUNE_NVRTC(nvrtcGetCUBIN));
+  return {.symbol = symbol, .code = read_text(program, TILETUNE_NVRTC(nvrtcGetCUBINSize), TILETUNE_NVRTC(nvrtcGetCUBIN)), .log = log};
 }
 
 }  // namespace tiletune

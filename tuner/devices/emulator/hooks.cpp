@@ -7,10 +7,15 @@
 namespace tiletune::emulator {
 namespace {
 
+[[gnu::noinline]] void check_plain(const void* caller, const void* address, size_t bytes, bool writes) {
+  machine.called_from(caller);
+  check_access(address, bytes, {.reads = !writes, .writes = writes});
+}
+
+/// Most accesses are to a unit's own locals, which only a wgmma can make dangerous.
 [[gnu::always_inline]] inline void plain(const void* caller, const void* address, size_t bytes, bool writes) {
-  if (!machine.scheduler.on_own_stack(address) || !machine.unit().busy_sums.empty()) {
-    machine.called_from(caller);
-    check_access(address, bytes, {.reads = !writes, .writes = writes});
+  if (!machine.scheduler.on_own_stack(address) || machine.cube.has_used_wgmma) [[unlikely]] {
+    check_plain(caller, address, bytes, writes);
   }
 }
 

@@ -101,6 +101,7 @@ struct Cube {
   /// What each actor past the units is: "a cp.async", and the unit that issued it.
   std::vector<std::pair<const char*, int>> async_actors;
   int first_exited = -1;
+  bool has_used_wgmma = false;
 };
 
 /// The state of the emulated card. Kernels call plain functions, so there is one for the process.

@@ -72,8 +72,9 @@ class Ordering {
     if (moment.cube != cube_) {
       return moment.cube < first_cube_ || was_published(moment, unit);
     }
-    return moment.actor == unit || moment.clock <= units_[unit].known->clock(moment.actor) ||
-           moment.clock <= recent_clock(unit, moment.actor);
+    const Observer& observer = units_[unit];
+    return moment.actor == unit || moment.clock <= observer.known->clock(moment.actor) ||
+           (!observer.recent.empty() && moment.clock <= recent_clock(unit, moment.actor));
   }
 
   /// Adds all that the unit has done and knows to `gathered`.

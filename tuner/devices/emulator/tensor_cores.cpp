@@ -208,6 +208,7 @@ void calls::wgmma(const GroupProduct& product, float* sums) {
   if (!unit.products_fenced) {
     machine.fail(Status::wrong, "missing wgmma fence", "starts a wgmma with no fence_products before it");
   }
+  machine.cube.has_used_wgmma = true;
   const std::span<float> own_sums(sums, product.columns / 2);
   std::erase_if(unit.busy_sums, [&](const BusySums& busy) { return busy.sums.data() == sums; });
   unit.busy_sums.push_back({.sums = own_sums, .group = end_of_open_group(Queue::products).clock});
