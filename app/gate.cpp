@@ -16,16 +16,19 @@ constexpr int draws_for_own_kernel = 8;
 
 bool can_run(const Problem& problem, const Selection& selection, const DeviceInfo& device) {
   return std::ranges::any_of(selection.strategies, [&](const Strategy* strategy) {
-    return strategy->op == problem.op && std::ranges::any_of(selection.tilings(*strategy, device), [&](const Tiling& tiling) {
+    return strategy->op == problem.op &&
+           std::ranges::any_of(selection.tilings(*strategy, device), [&](const Tiling& tiling) {
              return make_candidate(*strategy, tiling, problem, device).plan.has_value();
            });
   });
 }
 
-std::vector<Problem> draw_problems(int count, uint64_t seed, const Selection& selection, const std::vector<DeviceInfo>& devices) {
+std::vector<Problem> draw_problems(int count, uint64_t seed, const Selection& selection,
+                                   const std::vector<DeviceInfo>& devices) {
   std::vector<const Operation*> selected;
   for (const Operation& operation : operations()) {
-    if (std::ranges::any_of(devices, [&](const DeviceInfo& device) { return selection.covers(operation.name, device); })) {
+    if (std::ranges::any_of(devices,
+                            [&](const DeviceInfo& device) { return selection.covers(operation.name, device); })) {
       selected.push_back(&operation);
     }
   }
@@ -44,7 +47,8 @@ std::vector<Problem> draw_problems(int count, uint64_t seed, const Selection& se
 
 }  // namespace
 
-std::vector<Batch> read_batches(const Options& options, const Selection& selection, const std::vector<DeviceInfo>& devices) {
+std::vector<Batch> read_batches(const Options& options, const Selection& selection,
+                                const std::vector<DeviceInfo>& devices) {
   std::vector<Batch> batches;
   const bool by_default = options.sources.empty() && options.random == 0;
   for (const std::string& source : by_default ? std::vector<std::string>{"gate"} : options.sources) {
@@ -66,7 +70,8 @@ std::vector<Batch> read_batches(const Options& options, const Selection& selecti
   for (const Strategy* strategy : selection.strategies) {
     if (by_default && options.filters.empty() && !strategy->manifest.empty()) {
       const Selection alone{.strategies = {strategy}, .tiling = selection.tiling};
-      std::ranges::move(draw_problems(draws_for_own_kernel, options.seed, alone, devices), std::back_inserter(batches.front().problems));
+      std::ranges::move(draw_problems(draws_for_own_kernel, options.seed, alone, devices),
+                        std::back_inserter(batches.front().problems));
     }
   }
   if (std::ranges::all_of(batches, [](const Batch& batch) { return batch.problems.empty(); })) {
@@ -95,7 +100,8 @@ Agenda agenda_for(const Batch& batch, const Options& options, Selection selectio
       keep_random_sample(problem, seed, candidates);
     };
   } else {
-    agenda.thin_out = [covering = Covering(agenda.problems, device, selection)](const Problem& problem, std::vector<Candidate>& candidates) {
+    agenda.thin_out = [covering = Covering(agenda.problems, device, selection)](const Problem& problem,
+                                                                                std::vector<Candidate>& candidates) {
       covering.apply(problem, candidates);
     };
   }

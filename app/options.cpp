@@ -79,7 +79,8 @@ class Command {
       return error == std::errc() && *end == '\0' ? "" : "must be a whole number from 0 to 2^64 - 1";
     });
     value("--timeout", options_.timeout, "SECONDS", "For each candidate (30, and more for large problems)")
-        ->check([](const std::string& text) { return std::strtod(text.c_str(), nullptr) > 0 ? "" : "must be above 0"; });
+        ->check(
+            [](const std::string& text) { return std::strtod(text.c_str(), nullptr) > 0 ? "" : "must be above 0"; });
     return *this;
   }
 
@@ -97,12 +98,14 @@ class Command {
 
 void add_commands(CLI::App& app, Options& options) {
   Command run(app, options, "run", commands::run, "Validate and time every candidate, and print the winners");
-  run.sources(true).selection().exhaustive().execution().output().flag("--fresh", options.fresh, "Measure again what the store knows");
+  run.sources(true).selection().exhaustive().execution().output().flag("--fresh", options.fresh,
+                                                                       "Measure again what the store knows");
   run.value("--cache", options.cache, "", "Whether timed operands sit in the last-level cache (cold)")
       ->transform(CLI::IsMember({"cold", "warm"}, CLI::ignore_case));
 
   Command check(app, options, "check", commands::check, "The CI gate: validate every candidate, with or without a GPU");
-  check.sources(false).selection().exhaustive().execution().output().flag("--fresh", options.fresh, "No effect: check never reuses");
+  check.sources(false).selection().exhaustive().execution().output().flag("--fresh", options.fresh,
+                                                                          "No effect: check never reuses");
   check.value("--junit", options.junit, "FILE", "Also write the verdicts as JUnit XML");
   check.value("--random", options.random, "N", "Check N awkward problems, and shrink those that fail")
       ->check(CLI::Range(1, most_random_problems).description(""));
@@ -117,9 +120,11 @@ void add_commands(CLI::App& app, Options& options) {
   Command(app, options, "devices", commands::devices, "Show the devices, compilers and vendor libraries").output();
 
   Command report(app, options, "report", commands::report, "Print what the store holds");
-  report.filter().device().output().repeated("--strategy", options.strategies, "GLOB", "Only strategies with such a name");
+  report.filter().device().output().repeated("--strategy", options.strategies, "GLOB",
+                                             "Only strategies with such a name");
 
-  Command(app, options, "replay", commands::replay, "Launch one candidate once, in this process, for a profiler or debugger")
+  Command(app, options, "replay", commands::replay,
+          "Launch one candidate once, in this process, for a profiler or debugger")
       .sources(true)
       .selection()
       .execution();

@@ -25,7 +25,8 @@ void check_destination(const fs::path& path, const Options& options) {
   precious.insert(precious.end(), options.kernels.begin(), options.kernels.end());
   precious.push_back(options.store_path());
   for (const std::string& file : precious) {
-    if (fs::weakly_canonical(fs::absolute(file, ignored), ignored) == target && (fs::exists(target, ignored) || file == precious.back())) {
+    if (fs::weakly_canonical(fs::absolute(file, ignored), ignored) == target &&
+        (fs::exists(target, ignored) || file == precious.back())) {
       throw InputError("{}: the output would replace a file that this command reads; name another", path.string());
     }
   }
@@ -63,7 +64,8 @@ void emit(const Options& options, const std::vector<Standing>& standings) {
 std::string printable(std::string_view text) {
   const bool ascii = std::ranges::all_of(text, [](unsigned char letter) { return letter < 0x80; });
   std::string result = ascii ? std::string(text) : valid_utf8(text);
-  std::ranges::replace_if(result, [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\n'; }, ' ');
+  std::ranges::replace_if(
+      result, [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\n'; }, ' ');
   return result;
 }
 

@@ -99,9 +99,10 @@ std::vector<Problem> covered(std::vector<Problem> problems, const Selection& sel
 void reject_empty_selection(const std::vector<DeviceInfo>& devices) {
   std::vector<std::string> names;
   std::ranges::transform(devices, std::back_inserter(names), &DeviceInfo::id);
-  throw InputError("no selected strategy and tiling is for these problems on {}; `tiletune list` shows where each "
-                   "strategy runs, and `list --candidates` its tilings",
-                   fmt::join(names, " or "));
+  throw InputError(
+      "no selected strategy and tiling is for these problems on {}; `tiletune list` shows where each "
+      "strategy runs, and `list --candidates` its tilings",
+      fmt::join(names, " or "));
 }
 
 DeviceInfo chosen_device(const Options& options) {
@@ -144,7 +145,8 @@ Candidate likeliest_candidate(const Problem& problem, const DeviceInfo& device, 
                      device.kind == DeviceKind::emulator ? candidate.plan->work : candidate.plan->cycles.value_or(0));
   });
   if (!best->plan) {
-    throw Fault(Status::unsupported, fmt::format("{} cannot run {}: {}", best->result.strategy, problem.name, best->result.reason));
+    throw Fault(Status::unsupported,
+                fmt::format("{} cannot run {}: {}", best->result.strategy, problem.name, best->result.reason));
   }
   return std::move(*best);
 }

@@ -100,8 +100,9 @@ std::vector<Operand> lay_out(const std::vector<OperandShape>& shapes, Fields& fi
     }
     check_size(shape, reach);
     if (operand.written && overlaps(operand)) {
-      throw InputError("with strides {}, elements of the output {} ({}) overlap; make each stride clear the smaller axes",
-                       text_of(operand.strides), operand.name, text_of(operand.shape));
+      throw InputError(
+          "with strides {}, elements of the output {} ({}) overlap; make each stride clear the smaller axes",
+          text_of(operand.strides), operand.name, text_of(operand.shape));
     }
     operands.push_back(std::move(operand));
   }

@@ -19,7 +19,8 @@ Description describe(Fields& fields) {
 
   Description description{
       .operands = {matrix("a", m, k, fields.flag("trans_a")), matrix("b", k, n, fields.flag("trans_b"))},
-      .flops = 2 * static_cast<double>(batch) * static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k),
+      .flops =
+          2 * static_cast<double>(batch) * static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k),
       .label = fmt::format("matmul-{}", text_of(batch > 1 ? Extents{batch, m, n, k} : Extents{m, n, k}))};
   if (fields.flag("bias")) {
     description.operands.push_back({.name = "bias", .shape = {n}, .axes = {"columns"}});

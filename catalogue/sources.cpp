@@ -23,7 +23,8 @@ std::vector<Problem> parse_catalogue(std::string_view text, const std::string& f
     throw InputError("{}: not UTF-8 text; save the catalogue as UTF-8", file);
   }
   const size_t first = text.find_first_not_of(" \t\r\n");
-  const bool is_json = first != std::string_view::npos && std::string_view("{[/").find(text[first]) != std::string::npos;
+  const bool is_json =
+      first != std::string_view::npos && std::string_view("{[/").find(text[first]) != std::string::npos;
   std::vector<Problem> problems = is_json ? parse_json_catalogue(text, file) : parse_problem_lines(text, file);
   if (problems.empty()) {
     throw InputError("{}: holds no problems", file);

@@ -6,7 +6,8 @@ namespace tiletune {
 
 Config& Config::type(std::string_view name, DType type) {
   const bool is_float = type == DType::f32 || type == DType::tf32;
-  members_ += fmt::format("  using {} = {}{};\n", name, is_float ? "" : "tiletune::", is_float ? "float" : name_of(type));
+  members_ +=
+      fmt::format("  using {} = {}{};\n", name, is_float ? "" : "tiletune::", is_float ? "float" : name_of(type));
   return *this;
 }
 

@@ -46,7 +46,9 @@ void cancel_in_pairs(const Matmul& problem, Tensor& a, Tensor& b) {
 /// Those of a stand at even depths and those of b at odd ones, so that no two of them meet.
 void scatter_wide_values(const Matmul& problem, Tensor& a, Tensor& b, Dice dice) {
   const int64_t k = problem.k;
-  const auto widen = [&](float& value) { value = std::copysign(static_cast<float>(dice.between(2048, 8191) | 1), value); };
+  const auto widen = [&](float& value) {
+    value = std::copysign(static_cast<float>(dice.between(2048, 8191) | 1), value);
+  };
   for (int64_t row = 0; row < problem.batch * problem.m; ++row) {
     widen(a[(row * k) + (2 * dice.between(0, (k - 1) / 2))]);
   }

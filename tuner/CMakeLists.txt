@@ -12,14 +12,19 @@ set_source_files_properties(explain.cpp image.cpp devices/emulator/accesses.cpp 
   devices/emulator/ordering.cpp devices/emulator/tensor_cores.cpp PROPERTIES COMPILE_OPTIONS "${hot_loops}"
   SKIP_PRECOMPILE_HEADERS ON)
 
-if(CUDAToolkit_FOUND AND TARGET CUDA::nvrtc)
-  list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_includes)
-  target_sources(tuner PRIVATE devices/cuda.cpp devices/nvrtc.cpp)
+# cuda_toolkit is what tuner needs of NVIDIA's libraries. Tests link a mock in its place.
+if(CUDAToolkit_FOUND)
+  target_sources(tuner PRIVATE devices/cuda.cpp)
   target_include_directories(tuner SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  set_source_files_properties(devices/nvrtc.cpp PROPERTIES COMPILE_DEFINITIONS
-    "TILETUNE_CUDA_INCLUDES=\"${cuda_includes}\";TILETUNE_CUDA_LIBRARIES=\"${CUDAToolkit_LIBRARY_DIR}\";TILETUNE_NVRTC_NAME=\"libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}\"")
+  add_library(cuda_toolkit OBJECT devices/nvrtc.cpp)
   # The static runtime looks for a driver only when it is first called.
-  set(cuda_runtime CUDA::cudart_static PARENT_SCOPE)
+  target_link_libraries(cuda_toolkit PUBLIC CUDA::cudart_static PRIVATE kernels reference)
+  list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_includes)
+  target_compile_definitions(cuda_toolkit PRIVATE
+    TILETUNE_CUDA_INCLUDES="${cuda_includes}"
+    TILETUNE_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}"
+    TILETUNE_NVRTC_NAME="libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}")
 else()
-  target_sources(tuner PRIVATE devices/cuda_absent.cpp)
+  add_library(cuda_toolkit OBJECT devices/cuda_absent.cpp)
+  target_link_libraries(cuda_toolkit PRIVATE kernels reference)
 endif()

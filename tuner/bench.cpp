@@ -51,7 +51,8 @@ Bench::Workspace Bench::workspace_for(const Plan& plan) {
       }
       spare_workspace_ = device_->allocate(image.size, setup_.fenced);
     } catch (const MachineError& error) {
-      throw Fault(Status::skipped, fmt::format("out of memory for a workspace of {} MiB: {}", image.size >> 20, error.what()));
+      throw Fault(Status::skipped,
+                  fmt::format("out of memory for a workspace of {} MiB: {}", image.size >> 20, error.what()));
     }
     spare_workspace_bytes_ = image.size;
   }
@@ -216,7 +217,9 @@ std::vector<double> Bench::sample(const SampleRequest& request) {
   if (request.inspect && samples.empty()) {
     operands_->poison_outputs(sets);
   }
-  const auto hopeless = [&] { return !samples.empty() && samples.front() > request.give_up_above_us.value_or(INFINITY); };
+  const auto hopeless = [&] {
+    return !samples.empty() && samples.front() > request.give_up_above_us.value_or(INFINITY);
+  };
   while (std::ssize(samples) < request.samples && !hopeless()) {
     samples.push_back(replay(recording));
   }

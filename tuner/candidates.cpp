@@ -50,8 +50,10 @@ void cap_work(std::vector<Candidate>& candidates) {
   std::ranges::stable_sort(by_work, {}, [&](const Candidate* candidate) { return work(*candidate); });
   std::set<std::string> represented;
   for (Candidate* candidate : by_work) {
-    if (candidate->plan && !represented.insert(candidate->strategy->manifest).second && work(*candidate) > most_emulated_work) {
-      candidate->skip(fmt::format("{:.1e} steps are too many for the emulator; --exhaustive runs it", work(*candidate)));
+    if (candidate->plan && !represented.insert(candidate->strategy->manifest).second &&
+        work(*candidate) > most_emulated_work) {
+      candidate->skip(
+          fmt::format("{:.1e} steps are too many for the emulator; --exhaustive runs it", work(*candidate)));
     }
   }
 }
@@ -81,12 +83,15 @@ Tilings Selection::tilings(const Strategy& strategy, const DeviceInfo& device) c
 }
 
 bool Selection::covers(const std::string& op, const DeviceInfo& device) const {
-  return std::ranges::any_of(strategies, [&](const Strategy* one) { return one->op == op && !tilings(*one, device).empty(); });
+  return std::ranges::any_of(strategies,
+                             [&](const Strategy* one) { return one->op == op && !tilings(*one, device).empty(); });
 }
 
-Candidate make_candidate(const Strategy& strategy, const Tiling& tiling, const Problem& problem, const DeviceInfo& device) {
-  Candidate candidate{.strategy = &strategy,
-                      .result = {.strategy = strategy.name, .tiling = tiling.text(), .vendor = !strategy.vendor_module.empty()}};
+Candidate make_candidate(const Strategy& strategy, const Tiling& tiling, const Problem& problem,
+                         const DeviceInfo& device) {
+  Candidate candidate{
+      .strategy = &strategy,
+      .result = {.strategy = strategy.name, .tiling = tiling.text(), .vendor = !strategy.vendor_module.empty()}};
   Planned planned = strategy.plan(problem, tiling, device);
   Plan* plan = std::get_if<Plan>(&planned);
   std::optional<Refusal> refusal = plan != nullptr ? broken_limit(*plan, device) : std::get<Refusal>(planned);

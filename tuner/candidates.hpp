@@ -34,7 +34,8 @@ struct Selection {
   [[nodiscard]] bool covers(const std::string& op, const DeviceInfo& device) const;
 };
 
-Candidate make_candidate(const Strategy& strategy, const Tiling& tiling, const Problem& problem, const DeviceInfo& device);
+Candidate make_candidate(const Strategy& strategy, const Tiling& tiling, const Problem& problem,
+                         const DeviceInfo& device);
 
 std::vector<Candidate> list_candidates(const Problem& problem, const DeviceInfo& device, const Selection& selection);
 

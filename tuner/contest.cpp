@@ -71,7 +71,8 @@ void Contest::admit_champion(const std::vector<Result>& stored) {
   const DeviceInfo& device = venue_.settings.device;
   if (std::ranges::count(Selection{.tiling = tiling}.tilings(*strategy, device), tiling) > 0) {
     entrants_.push_back({make_candidate(*strategy, tiling, problem_, device)});
-    entrants_.back().shown = !venue_.selection.tiling && std::ranges::count(venue_.selection.strategies, &*strategy) > 0;
+    entrants_.back().shown =
+        !venue_.selection.tiling && std::ranges::count(venue_.selection.strategies, &*strategy) > 0;
   }
 }
 
@@ -85,7 +86,8 @@ void Contest::take_over(const std::vector<Result>& stored) {
     Result& result = entrant.result;
     const Result* earlier = known[{result.strategy, result.tiling}];
     if (!entrant.plan) {
-      const bool is_news = earlier == nullptr || (result.status == Status::unsupported && earlier->reason != result.reason);
+      const bool is_news =
+          earlier == nullptr || (result.status == Status::unsupported && earlier->reason != result.reason);
       if (is_news) {
         new_refusals.push_back(&result);
       }
@@ -170,7 +172,8 @@ void Contest::validate_and_time(Worker& worker, const Report& report) {
   for (size_t kind = 0; kind < kinds_.size() && any_open(); ++kind) {
     const bool last = kind + 1 == kinds_.size();
     const auto fraction = [&](size_t done) {
-      return (0.9 * static_cast<double>((kind * order.size()) + done) / static_cast<double>(kinds_.size() * order.size()));
+      return (0.9 * static_cast<double>((kind * order.size()) + done) /
+              static_cast<double>(kinds_.size() * order.size()));
     };
     report("reference", fraction(0));
     use_trial(worker, kind);
@@ -200,14 +203,17 @@ std::optional<Race> Contest::race_once(Worker& worker, const std::vector<size_t>
     }
     const auto sample = [&, &entrant = entrant](bool inspect) {
       double time = 0;
-      if (!attempt(entrant, [&](const Job& job) { time = worker.sample({.job = job, .inspect = inspect}, deadline_).front(); })) {
+      if (!attempt(entrant, [&](const Job& job) {
+            time = worker.sample({.job = job, .inspect = inspect}, deadline_).front();
+          })) {
         throw Abandoned();
       }
       return time;
     };
     runners.push_back({.sample = sample, .contends = !entrant.result.vendor});
   }
-  runners.push_back({.sample = [&](bool /*inspect*/) { return worker.sample({.job = control_.require()}, deadline_).front(); }});
+  runners.push_back(
+      {.sample = [&](bool /*inspect*/) { return worker.sample({.job = control_.require()}, deadline_).front(); }});
 
   try {
     std::vector<std::vector<double>> samples = run_rounds(runners);
@@ -263,7 +269,8 @@ Standing Contest::run(Worker& worker, const Report& report) {
     report("racing", 0.9);
     race(worker);
   }
-  Standing standing{.problem = problem_, .device = venue_.settings.device.model, .timed = timed(), .results = results(true)};
+  Standing standing{
+      .problem = problem_, .device = venue_.settings.device.model, .timed = timed(), .results = results(true)};
   standing.decide(races_);
   return standing;
 }

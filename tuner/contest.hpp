@@ -32,8 +32,8 @@ class Contest {
  private:
   struct Entrant : Candidate {
     PendingJob job;
-    bool open = false;   ///< It has passed all that it has met so far, and has more to meet.
-    bool shown = true;   ///< False for a stored winner outside the selection, which only defends its title.
+    bool open = false;  ///< It has passed all that it has met so far, and has more to meet.
+    bool shown = true;  ///< False for a stored winner outside the selection, which only defends its title.
   };
 
   void admit_champion(const std::vector<Result>& stored);

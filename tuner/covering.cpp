@@ -64,7 +64,9 @@ void Covering::apply(const Problem& problem, std::vector<Candidate>& candidates)
 }
 
 void keep_random_sample(const Problem& problem, uint64_t seed, std::vector<Candidate>& candidates) {
-  const auto lot = [&](const Candidate& candidate) { return hash_of(fmt::format("{} {}", seed, key(problem, candidate.result))); };
+  const auto lot = [&](const Candidate& candidate) {
+    return hash_of(fmt::format("{} {}", seed, key(problem, candidate.result)));
+  };
   std::map<const Strategy*, std::string> drawn;
   for (const Candidate& candidate : candidates) {
     if (is_optional(candidate)) {

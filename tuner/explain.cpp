@@ -29,9 +29,11 @@ class AxisSummary {
       return fmt::format("{} of the {} {}, from {} to {}", count, hit_.size(), noun, first, end - 1);
     }
     if (first == 0 || end == std::ssize(hit_)) {
-      return fmt::format("the {} {} {}", first == 0 ? "first" : "last", count == 1 ? "of the" : fmt::to_string(count), noun);
+      return fmt::format("the {} {} {}", first == 0 ? "first" : "last", count == 1 ? "of the" : fmt::to_string(count),
+                         noun);
     }
-    return count == 1 ? fmt::format("number {} of the {}", first, noun) : fmt::format("{} {} to {}", noun, first, end - 1);
+    return count == 1 ? fmt::format("number {} of the {}", first, noun)
+                      : fmt::format("{} {} to {}", noun, first, end - 1);
   }
 
  private:
@@ -100,10 +102,11 @@ std::string explain_elements(const OutputCheck& check, const Stored* stored) {
     return fmt::format("{}[{}]: {}", operand.name, fmt::join(operand.coordinates(index), ", "),
                        values_text(stored[at], check.expected[at], check.allowance * 0x1p-24F * check.magnitudes[at]));
   };
-  return fmt::format("{} of {} elements of {} are wrong{}{}; first {}; worst {}", wrong, operand.elements(), operand.name,
-                     limits.empty() ? "" : fmt::format(", only in {}", fmt::join(limits, " and ")),
-                     poisoned == 0 ? "" : fmt::format(" ({} hold poison: never written, or computed from it)", poisoned),
-                     element(first), element(worst));
+  return fmt::format(
+      "{} of {} elements of {} are wrong{}{}; first {}; worst {}", wrong, operand.elements(), operand.name,
+      limits.empty() ? "" : fmt::format(", only in {}", fmt::join(limits, " and ")),
+      poisoned == 0 ? "" : fmt::format(" ({} hold poison: never written, or computed from it)", poisoned),
+      element(first), element(worst));
 }
 
 template <class Stored>

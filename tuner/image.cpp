@@ -12,7 +12,8 @@ template <class Visit>
 void for_each_element(const Operand& operand, Visit visit) {
   // Pieces of neighbouring rows go together, so that a transposed operand is written in whole cache lines.
   constexpr int64_t rows_together = 32;
-  const auto last_long = std::find_if(operand.shape.rbegin(), operand.shape.rend() - 1, [](int64_t n) { return n > 1; });
+  const auto last_long =
+      std::find_if(operand.shape.rbegin(), operand.shape.rend() - 1, [](int64_t n) { return n > 1; });
   const int64_t length = *last_long;
   const int64_t stride = operand.strides[operand.shape.rend() - last_long - 1];
   const int64_t piece = stride == 1 ? 16384 : 128;
@@ -53,7 +54,8 @@ void scatter(const Operand& operand, const reference::Tensor& values, std::byte*
 }
 
 void scatter_floats(const Operand& operand, const reference::Tensor& values, float* first) {
-  for_each_element(operand, [first, from = values.data()](int64_t index, int64_t position) { first[position] = from[index]; });
+  for_each_element(operand,
+                   [first, from = values.data()](int64_t index, int64_t position) { first[position] = from[index]; });
 }
 
 reference::Tensor gather(const Operand& operand, const std::byte* first) {

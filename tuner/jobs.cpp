@@ -9,7 +9,8 @@
 
 namespace tiletune {
 
-PendingJob::PendingJob(const Plan& plan, CompilePool& pool) : job_{.fingerprint = fingerprint(plan, pool), .plan = plan} {
+PendingJob::PendingJob(const Plan& plan, CompilePool& pool)
+    : job_{.fingerprint = fingerprint(plan, pool), .plan = plan} {
   for (const Launch& launch : plan.launches) {
     binaries_.push_back(pool.request(launch.kernel));
   }
@@ -42,7 +43,8 @@ std::vector<SourceFile> sources_of(const Plan& plan) {
   std::vector<SourceFile> files;
   for (size_t index = 0; index < plan.launches.size(); ++index) {
     const Kernel& kernel = plan.launches[index].kernel;
-    files.push_back({.path = fmt::format("launch_{}.cu", index), .text = fmt::format("{}// Entry: {}\n", kernel.source, kernel.entry)});
+    files.push_back({.path = fmt::format("launch_{}.cu", index),
+                     .text = fmt::format("{}// Entry: {}\n", kernel.source, kernel.entry)});
     for (const EmbeddedFile& file : embedded_dependencies(kernel.source)) {
       files.push_back({.path = std::string(file.path), .text = std::string(file.text)});
     }
@@ -53,7 +55,8 @@ std::vector<SourceFile> sources_of(const Plan& plan) {
   return files;
 }
 
-std::vector<CompilePool::Binary> request_inspectors(const Problem& problem, const DeviceInfo& device, CompilePool& pool) {
+std::vector<CompilePool::Binary> request_inspectors(const Problem& problem, const DeviceInfo& device,
+                                                    CompilePool& pool) {
   std::vector<CompilePool::Binary> binaries;
   if (device.kind == DeviceKind::cuda) {
     for (const Operand& operand : problem.operands) {

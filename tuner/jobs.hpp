@@ -28,7 +28,8 @@ std::string fingerprint(const Plan& plan, const CompilePool& pool);
 std::vector<SourceFile> sources_of(const Plan& plan);
 
 /// The kernels by which a GPU compares each operand. Other devices need none.
-std::vector<CompilePool::Binary> request_inspectors(const Problem& problem, const DeviceInfo& device, CompilePool& pool);
+std::vector<CompilePool::Binary> request_inspectors(const Problem& problem, const DeviceInfo& device,
+                                                    CompilePool& pool);
 
 /// For kernels that are part of tiletune, and so have no excuse. Throws a MachineError.
 std::vector<std::string> wait_for_all(const std::vector<CompilePool::Binary>& binaries);

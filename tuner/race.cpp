@@ -81,7 +81,8 @@ std::vector<std::vector<double>> run_rounds(const std::vector<Runner>& runners) 
   for (bool last = false; !last;) {
     const size_t done = samples.front().size();
     const bool late = std::chrono::steady_clock::now() - start > time_allowed;
-    last = done + 1 >= (late ? fewest_slow_rounds : most_rounds) || (done + 1 >= fewest_rounds && front_is_settled(runners, samples));
+    last = done + 1 >= (late ? fewest_slow_rounds : most_rounds) ||
+           (done + 1 >= fewest_rounds && front_is_settled(runners, samples));
     // Each round starts with another runner, so that none always follows the same one.
     for (size_t turn = 0; turn < runners.size(); ++turn) {
       const size_t index = (done + turn) % runners.size();

@@ -7,7 +7,8 @@ namespace {
 
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("_-+=:,./").find(static_cast<char>(letter)) != std::string::npos;
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=:,./").find(static_cast<char>(letter)) != std::string::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) {
     return std::string(text);

@@ -92,14 +92,17 @@ std::vector<Standing> Session::run(const Agenda& agenda, Store* store, const Obs
   const DeviceInfo& device = settings_.device;
   const bool timed = settings_.timing != Timing::none;
   const std::vector<Shelf> shelves =
-      store != nullptr ? store->enter({.device = device, .toolchain = pool_.toolchain(), .seed = settings_.seed, .timing = settings_.timing},
-                                      agenda.problems)
-                       : std::vector<Shelf>(agenda.problems.size());
+      store != nullptr
+          ? store->enter(
+                {.device = device, .toolchain = pool_.toolchain(), .seed = settings_.seed, .timing = settings_.timing},
+                agenda.problems)
+          : std::vector<Shelf>(agenda.problems.size());
 
   // While the CPU is being timed nothing else may run on it, so nothing is prepared ahead.
   const bool exclusive = timed && device.kind == DeviceKind::cpu;
   TrialSupply trials(device.kind == DeviceKind::cuda ? trial_bytes_ahead : 0);
-  const Venue venue{.settings = settings_, .selection = agenda.selection, .pool = pool_, .trials = trials, .store = store};
+  const Venue venue{
+      .settings = settings_, .selection = agenda.selection, .pool = pool_, .trials = trials, .store = store};
   ContestQueue queue(venue, agenda, shelves, exclusive ? 0 : problems_ahead);
 
   // The emulator has one thread, so several of them share the problems.
@@ -136,7 +139,8 @@ std::vector<Standing> Session::run(const Agenda& agenda, Store* store, const Obs
   };
   std::vector<std::future<void>> running;
   for (Worker& worker : workers) {
-    running.push_back(std::async(std::launch::async, [&] { run_lane(queue, worker, settings_.threads / lanes, in_turn, deliver); }));
+    running.push_back(
+        std::async(std::launch::async, [&] { run_lane(queue, worker, settings_.threads / lanes, in_turn, deliver); }));
   }
   std::ranges::for_each(running, &std::future<void>::get);
   return standings;

@@ -16,13 +16,16 @@ struct Settings {
   bool fenced = false;  ///< Operands end at an unmapped page.
   std::optional<double> timeout;
 
-  [[nodiscard]] BenchSetup bench() const { return {.device = device, .fenced = fenced, .warm = timing == Timing::warm}; }
+  [[nodiscard]] BenchSetup bench() const {
+    return {.device = device, .fenced = fenced, .warm = timing == Timing::warm};
+  }
 
   /// The user's, or else one that the slowest honest kernel meets with ease. The emulator's own count of steps
   /// finds a hang long before it.
   [[nodiscard]] double deadline(const Problem& problem) const {
     constexpr std::array slowest_steps_per_second{1e10, 1e8, 1e4};
-    return timeout.value_or(30 + ((problem.flops + problem.bytes()) / slowest_steps_per_second.at(static_cast<size_t>(device.kind))));
+    return timeout.value_or(
+        30 + ((problem.flops + problem.bytes()) / slowest_steps_per_second.at(static_cast<size_t>(device.kind))));
   }
 };
 

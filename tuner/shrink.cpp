@@ -13,7 +13,8 @@ constexpr std::chrono::seconds time_allowed(30);
 
 }  // namespace
 
-std::optional<Standing> shrink(Session& session, const Problem& problem, const Strategy& strategy, const Result& failure) {
+std::optional<Standing> shrink(Session& session, const Problem& problem, const Strategy& strategy,
+                               const Result& failure) {
   const auto end = std::chrono::steady_clock::now() + time_allowed;
   const Selection selection{.strategies = {&strategy}, .tiling = Tiling::parse(failure.tiling)};
   std::optional<Standing> smallest;

@@ -43,13 +43,15 @@ Floor floor_of(const Problem& problem, const Ceilings& ceilings, int64_t cached_
   const double computing = problem.flops / std::max(ceilings.fma_flops, tensor_flops);
   const double moving = problem.bytes() / ceilings.bytes;
   const bool cached = problem.bytes() <= static_cast<double>(cached_bytes);
-  return {.time_us = std::max({computing, cached ? 0 : moving, 1 / ceilings.launches}), .compute_bound = computing > moving};
+  return {.time_us = std::max({computing, cached ? 0 : moving, 1 / ceilings.launches}),
+          .compute_bound = computing > moving};
 }
 
 int64_t Standing::count(Status status) const { return std::ranges::count(results, status, &Result::status); }
 
 bool Standing::exercised() const {
-  return std::ranges::any_of(results, [](const Result& result) { return result.status == Status::passed || result.fails(); });
+  return std::ranges::any_of(results,
+                             [](const Result& result) { return result.status == Status::passed || result.fails(); });
 }
 
 bool Standing::fails() const { return !exercised() || std::ranges::any_of(results, &Result::fails); }

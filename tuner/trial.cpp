@@ -47,7 +47,8 @@ class TrialWriter {
     if (expected.magnitudes.size() > 0) {
       scatter_floats(operand, expected.magnitudes, magnitudes + first);
     } else {
-      scatter_floats(operand, reference::generate(operand.elements(), [](int64_t) { return 0.0F; }), magnitudes + first);
+      scatter_floats(operand, reference::generate(operand.elements(), [](int64_t) { return 0.0F; }),
+                     magnitudes + first);
     }
     trial_.header.allowances[index] = expected.allowance;
   }
@@ -86,8 +87,9 @@ double device_bytes(const Problem& problem) {
 }
 
 double shared_bytes(const Problem& problem) {
-  return sum_over_operands(
-      problem, [](const Operand& operand, double span) { return span * (operand.written ? 8 : size_of(operand.dtype)); });
+  return sum_over_operands(problem, [](const Operand& operand, double span) {
+    return span * (operand.written ? 8 : size_of(operand.dtype));
+  });
 }
 
 }  // namespace

@@ -43,8 +43,9 @@ Reply Worker::next_reply(std::optional<double> seconds) {
   const auto answer = process_->channel().receive(seconds);
   if (const auto* silence = std::get_if<Silence>(&answer)) {
     const std::string ending = std::exchange(process_, nullptr)->stop();
-    throw *silence == Silence::timed_out ? Fault(Status::timeout, fmt::format("no result within {:.3g} s", seconds.value_or(0)))
-                                         : Fault(Status::crashed, "the worker died: " + ending);
+    throw *silence == Silence::timed_out
+        ? Fault(Status::timeout, fmt::format("no result within {:.3g} s", seconds.value_or(0)))
+        : Fault(Status::crashed, "the worker died: " + ending);
   }
   try {
     return accept_reply(std::get<Message>(answer).bytes);

@@ -19,7 +19,9 @@ class Worker {
 
   void validate(const Job& job, double seconds) { ask(ValidateRequest{job}, seconds); }
   std::vector<double> sample(const SampleRequest& request, double seconds) { return ask(request, seconds).samples_us; }
-  std::vector<std::string> evaluate(const Job& job, double seconds) { return ask(EvaluateRequest{job}, seconds).outputs; }
+  std::vector<std::string> evaluate(const Job& job, double seconds) {
+    return ask(EvaluateRequest{job}, seconds).outputs;
+  }
 
  private:
   void load_trial();

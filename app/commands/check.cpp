@@ -64,7 +64,8 @@ void add_shrunk_failures(Session& session, const Strategies& strategies, std::ve
         continue;
       }
       spdlog::info("shrinking the failure of {} on {}", result.strategy, standing.problem.name);
-      if (std::optional<Standing> small = shrink(session, standing.problem, strategies.named(result.strategy), result)) {
+      if (std::optional<Standing> small =
+              shrink(session, standing.problem, strategies.named(result.strategy), result)) {
         result.reason += "; it also fails on the smaller " + small->problem.line;
         small->problem.name = "shrunk-" + small->problem.name;
         shrunk.push_back(*std::move(small));
@@ -110,12 +111,13 @@ std::vector<std::string> find_gaps(const Selection& selection, const std::vector
     has_own = true;
     const Usage usage = usage_of(strategy->name, standings);
     if (usage.exercised_tilings.empty()) {
-      const auto commonest = std::ranges::max_element(usage.excuses, {}, [](const auto& excuse) { return excuse.second; });
+      const auto commonest =
+          std::ranges::max_element(usage.excuses, {}, [](const auto& excuse) { return excuse.second; });
       gaps.push_back(fmt::format("{} was never exercised: {}", strategy->name,
                                  usage.excuses.empty() ? "no problem here is a " + strategy->op : commonest->first));
     } else if (usage.exercised_tilings.size() < usage.tilings.size()) {
-      spdlog::warn("{} of the {} tilings of {} ran on no problem", usage.tilings.size() - usage.exercised_tilings.size(),
-                   usage.tilings.size(), strategy->name);
+      spdlog::warn("{} of the {} tilings of {} ran on no problem",
+                   usage.tilings.size() - usage.exercised_tilings.size(), usage.tilings.size(), strategy->name);
     }
   }
   std::set<std::string> settled;
@@ -154,7 +156,8 @@ Exit commands::check(const Options& options) {
 
   std::vector<Standing> standings;
   for (Leg& leg : legs) {
-    std::vector<Standing> more = leg.session->run(leg.agenda, store.get(), Progress(leg.settings.device, leg.agenda.problems).observer());
+    std::vector<Standing> more =
+        leg.session->run(leg.agenda, store.get(), Progress(leg.settings.device, leg.agenda.problems).observer());
     if (leg.origin == Batch::Origin::random) {
       add_shrunk_failures(*leg.session, strategies, more);
     }
@@ -174,7 +177,9 @@ Exit commands::check(const Options& options) {
   } else {
     emit(options, standings);
   }
-  const auto has_failure = [](const Standing& standing) { return std::ranges::any_of(standing.results, &Result::fails); };
+  const auto has_failure = [](const Standing& standing) {
+    return std::ranges::any_of(standing.results, &Result::fails);
+  };
   return gaps.empty() && std::ranges::none_of(standings, has_failure) ? Exit::done : Exit::failed;
 }
 

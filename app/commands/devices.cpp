@@ -27,9 +27,11 @@ std::string details_of(const DeviceInfo& device) {
   if (device.kind == DeviceKind::emulator) {
     return "checks GPU kernels on the CPU, and times nothing";
   }
-  const std::string sizes = fmt::format("{} MiB of cache, {} GiB of memory", device.cache_bytes >> 20, device.memory_bytes >> 30);
+  const std::string sizes =
+      fmt::format("{} MiB of cache, {} GiB of memory", device.cache_bytes >> 20, device.memory_bytes >> 30);
   if (device.kind == DeviceKind::cpu) {
-    return fmt::format("{}, {} threads, {}-bit vectors, {}", device.model, device.multiprocessors, 8 * device.vector_bytes, sizes);
+    return fmt::format("{}, {} threads, {}-bit vectors, {}", device.model, device.multiprocessors,
+                       8 * device.vector_bytes, sizes);
   }
   return fmt::format("{}, sm_{}, {} multiprocessors, {}, driver {}", device.model, device.architecture,
                      device.multiprocessors, sizes, device.driver);
@@ -61,8 +63,9 @@ Exit commands::devices(const Options& options) {
     if (seen.insert(strategy.vendor_module).second) {
       const auto& module = vendor::load_module(strategy.vendor_module);
       const auto* refusal = std::get_if<Refusal>(&module);
-      libraries.push_back({{"library", strategy.vendor_module},
-                           {"details", refusal != nullptr ? "missing: " + refusal->reason : std::get<0>(module)->version()}});
+      libraries.push_back(
+          {{"library", strategy.vendor_module},
+           {"details", refusal != nullptr ? "missing: " + refusal->reason : std::get<0>(module)->version()}});
     }
   }
   emit(options, options.format == "json" ? records_as_json({{"devices", devices}, {"libraries", libraries}})

@@ -20,7 +20,8 @@ namespace {
 using reference::Tensor;
 
 /// Reads a list of OPERAND=FILE.
-std::map<std::string, std::string> files_by_operand(const std::vector<std::string>& pairs, const Problem& problem, bool written) {
+std::map<std::string, std::string> files_by_operand(const std::vector<std::string>& pairs, const Problem& problem,
+                                                    bool written) {
   std::vector<std::string> names;
   for (const Operand& operand : problem.operands) {
     if (operand.written == written) {
@@ -72,7 +73,8 @@ std::vector<Tensor> read_inputs(const Options& options, const Problem& problem) 
     }
     inputs.push_back(rounded_for(read_npy(file->second, operand), operand));
     if (operand.may_overlap() && !fits_strides(inputs.back(), operand)) {
-      throw InputError("{}: the strides of {} make some elements share a place, and their values differ", file->second, operand.name);
+      throw InputError("{}: the strides of {} make some elements share a place, and their values differ", file->second,
+                       operand.name);
     }
   }
   return inputs;
@@ -118,7 +120,8 @@ Exit commands::eval(const Options& options) {
   const std::map<std::string, std::string> files = files_by_operand(options.outputs, problem, true);
   const std::vector<Tensor> inputs = read_inputs(options, problem);
   const bool by_reference = options.strategies.empty() && options.kernels.empty() && !options.tiling;
-  const std::vector<Tensor> outputs = by_reference ? run_reference(problem, inputs) : run_strategy(options, problem, inputs);
+  const std::vector<Tensor> outputs =
+      by_reference ? run_reference(problem, inputs) : run_strategy(options, problem, inputs);
   auto output = outputs.begin();
   for (const Operand& operand : problem.operands) {
     if (const auto file = files.find(operand.name); file != files.end()) {

@@ -18,7 +18,8 @@ std::string where_it_runs(const Strategy& strategy) {
   }
   for (const auto& [kind, name] : {std::pair{DeviceKind::cuda, "cuda"}, {DeviceKind::emulator, "emulator"}}) {
     if (strategy.runs_on({.kind = kind, .architecture = 90})) {
-      places.push_back(fmt::format("{}{}", name, strategy.runs_on({.kind = kind, .architecture = 80}) ? "" : " (sm_90)"));
+      places.push_back(
+          fmt::format("{}{}", name, strategy.runs_on({.kind = kind, .architecture = 80}) ? "" : " (sm_90)"));
     }
   }
   return fmt::to_string(fmt::join(places, ", "));
@@ -31,7 +32,8 @@ std::string overview(const Options& options, const Selection& selection) {
   }
   std::vector<Record> strategies;
   for (const Strategy* strategy : selection.strategies) {
-    strategies.push_back({{"strategy", strategy->name}, {"devices", where_it_runs(*strategy)}, {"summary", strategy->summary}});
+    strategies.push_back(
+        {{"strategy", strategy->name}, {"devices", where_it_runs(*strategy)}, {"summary", strategy->summary}});
   }
   return options.format == "json" ? records_as_json({{"suites", suites}, {"strategies", strategies}})
                                   : records_as_text(suites) + "\n" + records_as_text(strategies);
@@ -45,10 +47,12 @@ std::string listing_as_text(const std::vector<Standing>& standings, bool with_ca
     if (with_candidates) {
       Table candidates({"strategy", "tiling", "on " + standing.device});
       for (const Result& result : standing.results) {
-        candidates.add({result.strategy, result.tiling,
-                        result.status == Status::passed ? "runs" : fmt::format("{}: {}", name_of(result.status), result.reason)});
+        candidates.add(
+            {result.strategy, result.tiling,
+             result.status == Status::passed ? "runs" : fmt::format("{}: {}", name_of(result.status), result.reason)});
       }
-      text += fmt::format("{}{}: {}\n{}", text.empty() ? "" : "\n", printable(standing.problem.name), standing.problem.line, candidates.text());
+      text += fmt::format("{}{}: {}\n{}", text.empty() ? "" : "\n", printable(standing.problem.name),
+                          standing.problem.line, candidates.text());
     }
   }
   return with_candidates ? text : problems.text();

@@ -13,10 +13,13 @@ namespace {
 
 /// Narrows the selection to the store's winner among it, if there is one.
 void prefer_winner(Selection& selection, const Options& options, const Problem& problem, const DeviceInfo& device) {
-  if (std::error_code ignored; selection.tiling || !(options.db || std::filesystem::exists(options.store_path(), ignored))) {
+  if (std::error_code ignored;
+      selection.tiling || !(options.db || std::filesystem::exists(options.store_path(), ignored))) {
     return;
   }
-  const auto strategy_of = [&](const Result& result) { return std::ranges::find(selection.strategies, result.strategy, &Strategy::name); };
+  const auto strategy_of = [&](const Result& result) {
+    return std::ranges::find(selection.strategies, result.strategy, &Strategy::name);
+  };
   const auto is_selected = [&](const Result& result) { return strategy_of(result) != selection.strategies.end(); };
   for (const Standing& standing : Store(options.store_path(), false).standings(is_selected)) {
     if (standing.problem.line == problem.line && standing.device == device.model && standing.best) {

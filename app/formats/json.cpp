@@ -11,7 +11,9 @@ using Json = nlohmann::ordered_json;
 
 constexpr int schema_version = 1;
 
-std::string dump(const Json& value, int indent = -1) { return value.dump(indent, ' ', false, Json::error_handler_t::replace); }
+std::string dump(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
 Json fields_of(const Problem& problem) {
   Json fields{{"name", problem.name}, {"op", problem.op}};
@@ -30,7 +32,11 @@ Json fields_of(const Problem& problem) {
 
 Json heading_of(const Standing& standing) {
   const Problem& problem = standing.problem;
-  Json entry{{"name", problem.name}, {"line", problem.line}, {"problem", fields_of(problem)}, {"flops", problem.flops}, {"bytes", problem.bytes()}};
+  Json entry{{"name", problem.name},
+             {"line", problem.line},
+             {"problem", fields_of(problem)},
+             {"flops", problem.flops},
+             {"bytes", problem.bytes()}};
   if (!standing.device.empty()) {
     entry["device"] = standing.device;
   }
@@ -38,7 +44,10 @@ Json heading_of(const Standing& standing) {
 }
 
 Json candidate_of(const Result& result, bool has_run) {
-  Json candidate{{"strategy", result.strategy}, {"tiling", result.tiling}, {"vendor", result.vendor}, {"approximate", result.approximate}};
+  Json candidate{{"strategy", result.strategy},
+                 {"tiling", result.tiling},
+                 {"vendor", result.vendor},
+                 {"approximate", result.approximate}};
   if (has_run || result.status != Status::passed) {
     candidate["status"] = name_of(result.status);
     candidate["reason"] = result.reason;
@@ -81,7 +90,9 @@ std::string document(const std::vector<Standing>& standings, bool has_run, Descr
 
 std::string results_as_json(const std::vector<Standing>& standings) {
   return document(standings, true, [](const Standing& standing) {
-    const auto winner = [&](std::optional<size_t> index) { return index ? candidate_of(standing.results[*index], true) : Json(); };
+    const auto winner = [&](std::optional<size_t> index) {
+      return index ? candidate_of(standing.results[*index], true) : Json();
+    };
     Json entry = heading_of(standing);
     entry["floor_us"] = standing.floor ? Json(standing.floor->time_us) : Json();
     entry["best"] = winner(standing.best);

@@ -77,7 +77,8 @@ std::string as_npy(const reference::Tensor& values, const Operand& operand) {
                                    operand.dtype == DType::u32 ? "<u4" : "<f4", fmt::join(operand.shape, ", "));
   header.resize(round_up(preamble + header.size() + 1, 64) - preamble, ' ');
   header.back() = '\n';
-  std::string file = std::string(magic) + '\1' + '\0' + static_cast<char>(header.size() % 256) + static_cast<char>(header.size() / 256) + header;
+  std::string file = std::string(magic) + '\1' + '\0' + static_cast<char>(header.size() % 256) +
+                     static_cast<char>(header.size() / 256) + header;
   return file.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
 }
 

@@ -28,7 +28,8 @@ std::string brief(double value) {
 std::string duration(double us) { return us < 1000 ? brief(us) + " us" : brief(us / 1000) + " ms"; }
 
 int64_t count_run(const Standing& standing) {
-  return std::ranges::count_if(standing.results, [](const Result& result) { return result.status < Status::unsupported; });
+  return std::ranges::count_if(standing.results,
+                               [](const Result& result) { return result.status < Status::unsupported; });
 }
 
 std::vector<std::string> winner_row(const Standing& standing) {
@@ -44,7 +45,8 @@ std::vector<std::string> winner_row(const Standing& standing) {
           winner.strategy + (winner.approximate ? " (approximate)" : ""),
           duration(time),
           fmt::format("{:.1f}%", 100 * spread(winner.samples_us)),
-          in_flops ? brief(standing.problem.flops / time / 1e6) + " TFLOP/s" : brief(standing.problem.bytes() / time / 1e3) + " GB/s",
+          in_flops ? brief(standing.problem.flops / time / 1e6) + " TFLOP/s"
+                   : brief(standing.problem.bytes() / time / 1e3) + " GB/s",
           standing.floor ? fmt::format("{:.0f}%", 100 * standing.floor->time_us / time) : "-",
           standing.vendor ? fmt::format("{:.2f}x", median(standing.results[*standing.vendor].samples_us) / time) : "-",
           passed,
@@ -58,7 +60,8 @@ std::string winners(const Standings& standings) {
   for (const Standing* standing : standings) {
     table.add(winner_row(*standing));
     if (standing->best && standing->vendor) {
-      logarithms += std::log(median(standing->results[*standing->vendor].samples_us) / median(standing->results[*standing->best].samples_us));
+      logarithms += std::log(median(standing->results[*standing->vendor].samples_us) /
+                             median(standing->results[*standing->best].samples_us));
       ++compared;
     }
   }
@@ -77,7 +80,8 @@ std::string verdicts(const Standings& standings) {
   }
   Table table({"strategy", ">passed", ">failed", ">unsupported", ">skipped"});
   for (const auto& [strategy, count] : counts) {
-    table.add({strategy, fmt::to_string(count[0]), fmt::to_string(count[1]), fmt::to_string(count[2]), fmt::to_string(count[3])});
+    table.add({strategy, fmt::to_string(count[0]), fmt::to_string(count[1]), fmt::to_string(count[2]),
+               fmt::to_string(count[3])});
   }
   return table.text();
 }
@@ -97,21 +101,25 @@ std::string failures(const Standings& standings) {
   for (const Standing* standing : standings) {
     for (const Result& result : standing->results) {
       // The same compiler error comes back for every problem.
-      const bool is_news = is_failure(result.status) && (result.status != Status::compile_error || reasons.insert(result.reason).second);
+      const bool is_news =
+          is_failure(result.status) && (result.status != Status::compile_error || reasons.insert(result.reason).second);
       if (is_news && ++counts[result.strategy] <= failures_shown_per_strategy) {
-        text += fmt::format("\n{}{}: {} {} on {}\n{}{}", name_of(result.status), result.vendor ? " (a vendor library's, so not counted)" : "",
-                            result.strategy, result.tiling, printable(standing->problem.name), indented(result.reason),
-                            indented(result.reproduce));
+        text +=
+            fmt::format("\n{}{}: {} {} on {}\n{}{}", name_of(result.status),
+                        result.vendor ? " (a vendor library's, so not counted)" : "", result.strategy, result.tiling,
+                        printable(standing->problem.name), indented(result.reason), indented(result.reproduce));
       }
     }
-    if (!standing->exercised() && !standing->results.empty() && reasons.insert(standing->results.front().reason).second) {
+    if (!standing->exercised() && !standing->results.empty() &&
+        reasons.insert(standing->results.front().reason).second) {
       text += fmt::format("\nnothing can run {}\n{}", printable(standing->problem.name),
                           indented(standing->results.front().strategy + ": " + standing->results.front().reason));
     }
   }
   for (const auto& [strategy, count] : counts) {
     if (count > failures_shown_per_strategy) {
-      text += fmt::format("\n{} has {} more failures; --format json lists them all\n", strategy, count - failures_shown_per_strategy);
+      text += fmt::format("\n{} has {} more failures; --format json lists them all\n", strategy,
+                          count - failures_shown_per_strategy);
     }
   }
   return text;
@@ -121,7 +129,8 @@ std::string failures(const Standings& standings) {
 
 std::string describe(const DeviceInfo& device) {
   if (device.kind == DeviceKind::cpu) {
-    return fmt::format("cpu ({}, {} thread{})", device.model, device.multiprocessors, device.multiprocessors == 1 ? "" : "s");
+    return fmt::format("cpu ({}, {} thread{})", device.model, device.multiprocessors,
+                       device.multiprocessors == 1 ? "" : "s");
   }
   return device.kind == DeviceKind::cuda ? fmt::format("{} ({})", device.id, device.model) : device.id;
 }
@@ -148,8 +157,9 @@ std::string results_as_text(const std::vector<Standing>& standings) {
   }
   std::string text;
   for (const Standings& group : groups) {
-    text += fmt::format("{}{}, {} problem{}\n{}{}", text.empty() ? "" : "\n", printable(group.front()->device), group.size(),
-                        group.size() == 1 ? "" : "s", group.front()->timed ? winners(group) : verdicts(group), failures(group));
+    text += fmt::format("{}{}, {} problem{}\n{}{}", text.empty() ? "" : "\n", printable(group.front()->device),
+                        group.size(), group.size() == 1 ? "" : "s",
+                        group.front()->timed ? winners(group) : verdicts(group), failures(group));
   }
   return text;
 }

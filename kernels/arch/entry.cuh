@@ -31,18 +31,18 @@ template <class... Parameters>
 }  // namespace tiletune::arch
 
 #ifdef TILETUNE_CPU
-#define TILETUNE_ENTRY(...)                                                                        \
-  extern "C" [[gnu::visibility("default")]] void tiletune_entry(void* const* arguments,            \
+#define TILETUNE_ENTRY(...)                                                                            \
+  extern "C" [[gnu::visibility("default")]] void tiletune_entry(void* const* arguments,                \
                                                                 const tiletune::arch::CpuCube* cube) { \
-    tiletune::arch::this_cube = *cube;                                                             \
-    tiletune::arch::call(__VA_ARGS__, arguments);                                                  \
+    tiletune::arch::this_cube = *cube;                                                                 \
+    tiletune::arch::call(__VA_ARGS__, arguments);                                                      \
   }
 #else
 // Static shared arrays are thread-local, and the emulator finds them by their distance from the anchor.
-#define TILETUNE_ENTRY(...)                                                                                      \
+#define TILETUNE_ENTRY(...)                                                                                        \
   extern "C" [[gnu::visibility("default"), gnu::no_sanitize_thread]] void tiletune_entry(void* const* arguments) { \
-    tiletune::arch::call(__VA_ARGS__, arguments);                                                                \
-  }                                                                                                              \
-  thread_local char tiletune_anchor;                                                                             \
+    tiletune::arch::call(__VA_ARGS__, arguments);                                                                  \
+  }                                                                                                                \
+  thread_local char tiletune_anchor;                                                                               \
   extern "C" [[gnu::visibility("default")]] char* tiletune_anchor_address() { return &tiletune_anchor; }
 #endif

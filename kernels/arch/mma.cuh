@@ -19,10 +19,10 @@ constexpr emulator::Factor factor_of = same_type<Input, f16>    ? emulator::Fact
 template <class Input>
 TILETUNE_DEVICE void mma(float (&sums)[4], const u32 (&a)[4], u32 b0, u32 b1) {
 #ifdef TILETUNE_CUDA
-#define TILETUNE_MMA(depth, type)                                                                        \
-  asm volatile("mma.sync.aligned.m16n8k" depth ".row.col.f32." type "." type                             \
-               ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                    \
-               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                              \
+#define TILETUNE_MMA(depth, type)                                                     \
+  asm volatile("mma.sync.aligned.m16n8k" depth ".row.col.f32." type "." type          \
+               ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
   if constexpr (same_type<Input, f16>) {
     TILETUNE_MMA("16", "f16");

@@ -19,10 +19,11 @@ TILETUNE_DEVICE void prefetch_map([[maybe_unused]] const TensorMap* map) {
 #endif
 }
 
-#define TILETUNE_BOX_LOAD(rank, coordinates, ...)                                                                \
-  asm volatile("cp.async.bulk.tensor." rank "d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {" \
-               coordinates "}], [%2];" ::"r"(shared_address(to)),                                                \
-               "l"(map), "r"(shared_address(barrier)), __VA_ARGS__                                               \
+#define TILETUNE_BOX_LOAD(rank, coordinates, ...)                                               \
+  asm volatile("cp.async.bulk.tensor." rank                                                     \
+               "d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {" coordinates \
+               "}], [%2];" ::"r"(shared_address(to)),                                           \
+               "l"(map), "r"(shared_address(barrier)), __VA_ARGS__                              \
                : "memory")
 
 /// Starts loading a box into shared memory. What lies outside the tensor arrives as zeros, and its bytes count.
@@ -44,10 +45,10 @@ TILETUNE_DEVICE void load_box(void* to, const TensorMap* map, const int (&at)[Ra
 #endif
 }
 
-#define TILETUNE_BOX_STORE(rank, coordinates, ...)                                                              \
-  asm volatile("cp.async.bulk.tensor." rank "d.global.shared::cta.bulk_group [%0, {" coordinates "}], [%1];" :: \
-                   "l"(map),                                                                                    \
-               "r"(shared_address(from)), __VA_ARGS__                                                           \
+#define TILETUNE_BOX_STORE(rank, coordinates, ...)                                               \
+  asm volatile("cp.async.bulk.tensor." rank "d.global.shared::cta.bulk_group [%0, {" coordinates \
+               "}], [%1];" ::"l"(map),                                                           \
+               "r"(shared_address(from)), __VA_ARGS__                                            \
                : "memory")
 
 /// Starts storing a box from shared memory, clipped at the tensor's edges.

@@ -39,8 +39,11 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   };
   describe(planner.a, "a", round_up(layout.m, layout.rows));
   describe(planner.b, "b", layout.b_pitch());
-  config.tunables(tiling, {"rows", "units"}).number("m", shape.m).number("n", shape.n).number("k", shape.k).number(
-      "matrices", matrices);
+  config.tunables(tiling, {"rows", "units"})
+      .number("m", shape.m)
+      .number("n", shape.n)
+      .number("k", shape.k)
+      .number("matrices", matrices);
 
   const TileShape tile{.rows = round_up(layout.m, layout.rows),
                        .columns = layout.b_pitch(),

@@ -42,7 +42,9 @@ class BatchedLoads {
  private:
   TILETUNE_DEVICE static Point point(int i) {
     const u32 index = (i * Config::units) + arch::unit_index();
-    return Point{index / matrix_lines}.with(across, index % matrix_lines / row_lines).with(along, index % row_lines * Width);
+    return Point{index / matrix_lines}
+        .with(across, index % matrix_lines / row_lines)
+        .with(along, index % row_lines * Width);
   }
 
   tile::Line<float, Width> lines_[count];
@@ -59,8 +61,9 @@ batched(const typename Config::Input* a, const typename Config::Input* b, const 
 
   auto* shared = reinterpret_cast<float*>(arch::shared_memory());
   const auto batch = tile::dimension<none>(tile::axis<Batch>(), 0, tile::Extent<layout.floats()>());
-  const auto rhs = tile::project(shared, batch, tile::dimension<none>(tile::axis<K>(), 0, tile::Extent<layout.b_pitch()>()),
-                                 tile::dimension<none>(tile::axis<N>(), 0, tile::Extent<1>()));
+  const auto rhs =
+      tile::project(shared, batch, tile::dimension<none>(tile::axis<K>(), 0, tile::Extent<layout.b_pitch()>()),
+                    tile::dimension<none>(tile::axis<N>(), 0, tile::Extent<1>()));
   // A dynamic stride, because rows at an odd pitch are not aligned lines.
   const auto lhs = tile::project(shared + layout.b_floats(), batch,
                                  tile::dimension<none>(tile::axis<M>(), 0, tile::Extent<layout.a_pitch()>()),

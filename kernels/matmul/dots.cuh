@@ -17,9 +17,11 @@ dots(const typename Config::Input* a, const typename Config::Input* b, const typ
   constexpr int line = Config::line;
   const Work work = locate(shape, arch::cube_index(), cube_rows, shape.n, 1);
   const int depth = work.depth_end - work.depth_begin;
-  const auto along_depth = tile::dimension(tile::axis<K>(tile::Extent<line>()) + tile::axis<lane>(), depth, tile::Extent<1>());
-  const auto lhs = tile::project(a + (work.batch * shape.a.batch) + work.depth_begin, along_depth,
-                                 tile::dimension<tile::Boundary::clamp>(tile::axis<M>(), shape.m, tile::Extent(shape.a.row)));
+  const auto along_depth =
+      tile::dimension(tile::axis<K>(tile::Extent<line>()) + tile::axis<lane>(), depth, tile::Extent<1>());
+  const auto lhs =
+      tile::project(a + (work.batch * shape.a.batch) + work.depth_begin, along_depth,
+                    tile::dimension<tile::Boundary::clamp>(tile::axis<M>(), shape.m, tile::Extent(shape.a.row)));
   const auto rhs = tile::project(b + (work.batch * shape.b.batch) + work.depth_begin, along_depth,
                                  tile::dimension<tile::Boundary::none>(tile::axis<N>(), 0, tile::Extent(shape.b.row)));
 

@@ -21,8 +21,8 @@ Tilings defaults(const DeviceInfo& device) {
 
 Tilings wide(const DeviceInfo& device) {
   const Tilings blocks = register_blocks(device) + table({"block_rows", "lines"}, {{4, 3}, {12, 1}});
-  return blocks * each("rows", {128, 512, 2048}) * each("columns", {64, 128, 256}) * each("depth", {128, 256, 512, 1024}) *
-         each("transposed", {0, 1}) * each("split_waves", {0});
+  return blocks * each("rows", {128, 512, 2048}) * each("columns", {64, 128, 256}) *
+         each("depth", {128, 256, 512, 1024}) * each("transposed", {0, 1}) * each("split_waves", {0});
 }
 
 /// The size, in whole blocks and not much above `most`, that cuts an extent into equal pieces.
@@ -47,7 +47,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const TileShape tile{.rows = blocking.rows,
                        .columns = blocking.columns,
                        .depth = line,
-                       .stages = blocking.depth / line,
+
                        .multiply_adds_per_cycle = fma_rate(device),
                        .leaf_rows = rows,
                        .leaf_columns = lines * line};
@@ -66,10 +66,13 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
                             .flag("a_lines", a_lines)
                             .flag("b_lines", planner.has_lines(planner.b, Along::rows, line));
   const int64_t floats = blocking.b_floats() + blocking.sum_floats() + (pack_a ? blocking.a_floats() : 0);
-  return planner.finish(tile, {.kernel = config.instance("matmul/packed.cuh", "matmul::packed"),
-                               .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),
-                               .shared_bytes = floats * 4,
-                               .arguments = {by_value(blocking)}});
+  Plan plan = planner.finish(tile, {.kernel = config.instance("matmul/packed.cuh", "matmul::packed"),
+                                    .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),
+                                    .shared_bytes = floats * 4,
+                                    .arguments = {by_value(blocking)}});
+  // The cube's size is only an argument. The code's own edges are those of the register block and the slices.
+  plan.thorough = planner.m() % rows != 0 && planner.n() % line != 0 && planner.shape().split_depth > blocking.depth;
+  return plan;
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ struct Blocking {
 
 /// Copies a box of a as f32, in the orientation that it has, and returns a view of the copy.
 template <class Config, class Source>
-TILETUNE_DEVICE auto pack_a(const Source& a, float* to, const Point& first, const Point& end, const Blocking& blocking) {
+TILETUNE_DEVICE auto pack_a(const Source& a, float* to, const Point& first, const Point& end,
+                            const Blocking& blocking) {
   constexpr int inner = Config::a_depth_major ? K : M;
   constexpr int outer = Config::a_depth_major ? M : K;
   constexpr tile::Boundary none = tile::Boundary::none;
@@ -112,10 +113,10 @@ packed(const typename Config::Input* a, const typename Config::Input* b, const t
     pack_b<Config>(rhs, panels, first, end);
     if constexpr (Config::pack_a) {
       constexpr bool along_depth = Config::a_depth_major;
-      const auto lhs =
-          factor_view<M, Config::a_lines && !along_depth, Config::a_lines && along_depth>(a, shape.a, shape.m, shape.k);
-      multiply_slice(pack_a<Config>(lhs, sums + blocking.sum_floats(), first, end, blocking), panels, sums,
-                     first, end, work, epilogue);
+      const auto lhs = factor_view < M, Config::a_lines && !along_depth,
+                 Config::a_lines && along_depth > (a, shape.a, shape.m, shape.k);
+      multiply_slice(pack_a<Config>(lhs, sums + blocking.sum_floats(), first, end, blocking), panels, sums, first, end,
+                     work, epilogue);
     } else {
       multiply_slice(factor_view<M, false, true, tile::Boundary::clamp>(a, shape.a, shape.m, shape.k), panels, sums,
                      first, end, work, epilogue);

@@ -21,7 +21,8 @@ PipelineSetup set_up_pipeline(Planner& planner, const TileShape& tile, int units
   const auto stage = [&](Matrix& factor, const std::string& name, int span, int64_t readers) {
     const Along along = planner.major(factor);
     const int element = size_of(factor.dtype);
-    if (!planner.has_lines(factor, along, factor.line()) && (element == 2 || readers > most_readers_of_single_elements)) {
+    if (!planner.has_lines(factor, along, factor.line()) &&
+        (element == 2 || readers > most_readers_of_single_elements)) {
       planner.repack(factor, along);
     }
     const StageLayout layout{

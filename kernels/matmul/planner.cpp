@@ -20,11 +20,13 @@ constexpr double launch_cycles = 3000;
 constexpr double memory_bytes_per_cycle = 14;
 constexpr double cache_bytes_per_cycle = 40;
 
+/// As ragged as tiles of this size can be.
+bool is_ragged(int64_t extent, int size) { return size == 1 || extent % size != 0; }
+
 Matrix matrix_of(const Problem& problem, const Operand& operand) {
   const auto stride = [&](size_t axis) { return operand.shape[axis] == 1 ? 0 : operand.strides[axis]; };
-  Matrix matrix{.address = {.buffer = problem.operand_index(operand.name)},
-                .offset = operand.offset,
-                .dtype = operand.dtype};
+  Matrix matrix{
+      .address = {.buffer = problem.operand_index(operand.name)}, .offset = operand.offset, .dtype = operand.dtype};
   if (operand.shape.size() == 1) {
     matrix.strides.column = stride(0);
   } else {
@@ -58,7 +60,9 @@ Planner::Planner(const Problem& problem, const DeviceInfo& device)
     bias = matrix_of(problem, *given);
   }
   // A batch that shares its b, and whose rows follow on from each other, is one tall product.
-  const auto stacks = [&](const Matrix& matrix) { return m() == 1 || matrix.strides.batch == m() * matrix.strides.row; };
+  const auto stacks = [&](const Matrix& matrix) {
+    return m() == 1 || matrix.strides.batch == m() * matrix.strides.row;
+  };
   if (batch > 1 && b.strides.batch == 0 && stacks(a) && stacks(c) && batch * m() <= longest_axis) {
     for (Matrix* matrix : {&a, &c}) {
       matrix->strides.row = matrix->strides.batch / matrix->rows;
@@ -110,13 +114,16 @@ void Planner::repack(Matrix& factor, Along along) {
   to.offset = 0;
   to.strides = {.batch = batches == 1 ? 0 : from.rows * pitch, .row = from.rows == 1 ? 0 : pitch, .column = 1};
 
-  const Repack job{.from = from.strides, .batches = batches, .rows = from.rows, .columns = from.columns, .pitch = pitch};
+  const Repack job{
+      .from = from.strides, .batches = batches, .rows = from.rows, .columns = from.columns, .pitch = pitch};
   const bool across = major(from) == Along::rows;
-  add_helper({.kernel = Config().type("Input", from.dtype).flag("across", across).instance("matmul/repack.cuh", "matmul::repack"),
-              .cubes = along_x(ceil_div(bytes / repack_bytes, repack_units)),
-              .units = along_x(repack_units),
-              .arguments = {from.address, to.address, by_value(job)}},
-             2 * static_cast<double>(bytes));
+  add_helper(
+      {.kernel =
+           Config().type("Input", from.dtype).flag("across", across).instance("matmul/repack.cuh", "matmul::repack"),
+       .cubes = along_x(ceil_div(bytes / repack_bytes, repack_units)),
+       .units = along_x(repack_units),
+       .arguments = {from.address, to.address, by_value(job)}},
+      2 * static_cast<double>(bytes));
   factor = along == Along::columns ? to : to.transposed();
 }
 
@@ -130,7 +137,8 @@ std::optional<Refusal> Planner::split(const TileShape& tile, int waves) {
   split_depth_ = round_up(std::max(ceil_div(k(), wanted), shallowest), tile.depth);
   splits_ = ceil_div(k(), split_depth_);
   if (splits_ == 1) {
-    return refuse("nothing to gain from splitting k: {}", wanted == 1 ? "the tiles fill the device" : "it is too short");
+    return refuse("nothing to gain from splitting k: {}",
+                  wanted == 1 ? "the tiles fill the device" : "it is too short");
   }
   destination_ = {.c = c, .bias = std::exchange(bias, std::nullopt)};
   const int64_t pitch = round_up(n(), combine_line);
@@ -203,11 +211,15 @@ Plan Planner::finish(const TileShape& tile, Launch launch) {
   const double tile_cycles = std::max(rows * columns * depth / tile.multiply_adds_per_cycle,
                                       (rows + columns) * depth * size_of(a.dtype) / cache_bytes_per_cycle) +
                              (rows * columns * size_of(c.dtype) / cache_bytes_per_cycle);
-  const auto turns = static_cast<double>(ceil_div(tile_count(shape(), tile.rows, tile.columns), device_.multiprocessors));
+  const auto turns =
+      static_cast<double>(ceil_div(tile_count(shape(), tile.rows, tile.columns), device_.multiprocessors));
   // Computing and loading overlap, though never perfectly.
-  plan_.cycles = plan_.cycles.value_or(0) + launch_cycles + std::hypot(turns * tile_cycles, memory_cycles(problem_bytes_));
-  plan_.work += static_cast<double>(batch * splits_) * padded(m(), tile.leaf_rows) * padded(n(), tile.leaf_columns) * depth;
-  plan_.thorough = (m() > tile.rows || n() > tile.columns || splits_ > 1) && m() % tile.rows != 0 && n() % tile.columns != 0 && k() % tile.depth != 0 &&
+  plan_.cycles =
+      plan_.cycles.value_or(0) + launch_cycles + std::hypot(turns * tile_cycles, memory_cycles(problem_bytes_));
+  plan_.work +=
+      static_cast<double>(batch * splits_) * padded(m(), tile.leaf_rows) * padded(n(), tile.leaf_columns) * depth;
+  plan_.thorough = (m() > tile.rows || n() > tile.columns || splits_ > 1) && is_ragged(m(), tile.rows) &&
+                   is_ragged(n(), tile.columns) && is_ragged(k(), tile.depth) &&
                    (splits_ > 1 || k() > int64_t{tile.depth} * tile.stages);
   if (destination_) {
     add_combine(*destination_);

@@ -14,8 +14,14 @@ constexpr int most_lines = 32;
 
 Tilings defaults(const DeviceInfo& /*device*/) {
   const std::vector<std::string> names{"rows", "planes", "loads", "split_waves"};
-  return table(names, {{16, 4, 4, 0}, {16, 8, 4, 0}, {16, 16, 2, 0}, {32, 8, 2, 0}, {32, 16, 2, 0}, {16, 4, 8, 0},
-                       {16, 4, 4, 4}, {64, 4, 2, 2}});
+  return table(names, {{16, 4, 4, 0},
+                       {16, 8, 4, 0},
+                       {16, 16, 2, 0},
+                       {32, 8, 2, 0},
+                       {32, 16, 2, 0},
+                       {16, 4, 8, 0},
+                       {16, 4, 4, 4},
+                       {64, 4, 2, 2}});
 }
 
 Tilings wide(const DeviceInfo& /*device*/) {

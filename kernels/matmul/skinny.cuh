@@ -107,7 +107,8 @@ skinny(const typename Config::Input* a, const typename Config::Input* b, const t
   auto sums = skinny_sums<Config>();
   using Sums = decltype(sums);
   TILETUNE_NO_UNROLL
-  for (int first = work.depth_begin + (arch::plane_index() * turn); first < work.depth_end; first += Config::planes * turn) {
+  for (int first = work.depth_begin + (arch::plane_index() * turn); first < work.depth_end;
+       first += Config::planes * turn) {
     SkinnyLine left[Config::loads][Config::rows / 8];
     SkinnyLine right[Config::loads][Sums::b_lines];
     TILETUNE_UNROLL
@@ -115,7 +116,8 @@ skinny(const typename Config::Input* a, const typename Config::Input* b, const t
       const int step = first + (load * 4 * line);
       TILETUNE_UNROLL
       for (int i = 0; i < Config::rows / 8; ++i) {
-        left[load][i] = arch::load_words_if<16>(step < end && top + (8 * i) < shape.m, a + (8 * i * shape.a.row) + step);
+        left[load][i] =
+            arch::load_words_if<16>(step < end && top + (8 * i) < shape.m, a + (8 * i * shape.a.row) + step);
       }
       TILETUNE_UNROLL
       for (int j = 0; j < Sums::b_lines; ++j) {

@@ -53,9 +53,11 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   PipelineSetup setup = set_up_pipeline(planner, tile, units, 4);
   // Without a target the compiler takes all registers, and few units fit a multiprocessor. A k-contiguous b
   // needs more of them, as it is read four steps at a time.
-  const int registers = block + (4 * unit_rows) + ((planner.major(planner.b) == Along::rows ? 1 : 4) * unit_columns) + 44;
+  const int registers =
+      block + (4 * unit_rows) + ((planner.major(planner.b) == Along::rows ? 1 : 4) * unit_columns) + 44;
   const int resident_units = 64 * 1024 / registers / 128 * 128;
-  setup.config.tunables(tiling, {"unit_rows", "unit_columns"}).number("residents", std::clamp(resident_units / units, 1, 4));
+  setup.config.tunables(tiling, {"unit_rows", "unit_columns"})
+      .number("residents", std::clamp(resident_units / units, 1, 4));
   return planner.finish(tile, {.kernel = setup.config.instance("matmul/staged.cuh", "matmul::staged"),
                                .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),
                                .units = along_x(units),

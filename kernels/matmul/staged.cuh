@@ -71,7 +71,7 @@ staged(const typename Config::Input* a, const typename Config::Input* b, const t
     TILETUNE_UNROLL
     for (int column = 0; column < columns; column += Right::run) {
       epilogue.write(corner_of(work).moved(M, Left::index(down, row)).moved(N, Right::index(across, column)),
-               sums[row][column / Right::run]);
+                     sums[row][column / Right::run]);
     }
   }
 }

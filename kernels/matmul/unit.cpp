@@ -36,7 +36,8 @@ Tilings wide(const DeviceInfo& device) {
                                device.is_gpu() ? std::vector<std::vector<int>>{{4, 8, 1, 4, 32}, {2, 4, 16, 1, 128}}
                                                : std::vector<std::vector<int>>{{16, 2, 1, 1, 1}, {4, 4, 8, 1, 1}});
   const Tilings block = each("rows", {2, 4, 8}) * each("lines", {1, 2}) *
-                        each("line", {device.vector_bytes / 8, device.vector_bytes / 4}) * each("depth", {device.is_gpu() ? 4 : 1});
+                        each("line", {device.vector_bytes / 8, device.vector_bytes / 4}) *
+                        each("depth", {device.is_gpu() ? 4 : 1});
   return (block * shared * each("split_waves", {0, 2})) +
          (table({"rows", "lines", "line", "depth", "down"}, {{2, 1, 2, 4, 1}}) * each("across", {6, 12}) *
           table({"batches", "planes"}, {{1, 2}}) * each("units", {1, 2, 4, 8, 16}) * each("split_waves", {0}));
@@ -53,17 +54,20 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const bool b_lines = planner.has_lines(planner.b, Along::rows, line);
   const double loads = tiling["rows"] + (tiling["lines"] * (b_lines ? 1 : line));
   const double block = tiling["rows"] * tiling["lines"] * line;
-  const TileShape tile{.rows = partitioning.cube_extent(M),
-                       .columns = partitioning.cube_extent(N),
-                       .depth = tiling["depth"],
-                       .multiply_adds_per_cycle = std::min(fma_rate(device) / 2, block / loads * (device.is_gpu() ? 16 : 1)),
-                       .leaf_rows = tiling["rows"],
-                       .leaf_columns = tiling["lines"] * line};
+  const TileShape tile{
+      .rows = partitioning.cube_extent(M),
+      .columns = partitioning.cube_extent(N),
+      .depth = tiling["depth"],
+      .multiply_adds_per_cycle = std::min(fma_rate(device) / 2, block / loads * (device.is_gpu() ? 16 : 1)),
+      .leaf_rows = tiling["rows"],
+      .leaf_columns = tiling["lines"] * line};
   if (const auto refusal = planner.split(tile, tiling["split_waves"])) {
     return *refusal;
   }
-  const Config config = planner.config(line).flag("b_lines", b_lines).tunables(
-      tiling, {"rows", "lines", "line", "depth", "down", "across", "batches", "planes"});
+  const Config config =
+      planner.config(line)
+          .flag("b_lines", b_lines)
+          .tunables(tiling, {"rows", "lines", "line", "depth", "down", "across", "batches", "planes"});
   return planner.finish(tile, {.kernel = config.instance("matmul/unit.cuh", "matmul::unit"),
                                .cubes = along_x(partitioning.cube_count(space_of(planner.shape()))),
                                .units = along_x(int64_t{tiling["units"]} * tiling["planes"])});

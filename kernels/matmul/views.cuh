@@ -41,8 +41,9 @@ struct Epilogue {
   [[nodiscard]] TILETUNE_DEVICE tile::Line<float, Width> biased(const Point& at,
                                                                 const tile::Line<float, Width>& sums) const {
     if constexpr (Config::bias) {
-      const auto values = tile::project(bias, tile::dimension(tile::axis<M>(), shape.m, tile::Extent(shape.bias.row)),
-                                        tile::dimension(tile::axis<N>(), shape.n, StrideOf<Config::bias_lines>(shape.bias.column)));
+      const auto values =
+          tile::project(bias, tile::dimension(tile::axis<M>(), shape.m, tile::Extent(shape.bias.row)),
+                        tile::dimension(tile::axis<N>(), shape.n, StrideOf<Config::bias_lines>(shape.bias.column)));
       return sums + values.template load<N, Width, Masked>(at);
     } else {
       return sums;
@@ -63,6 +64,8 @@ struct Epilogue {
   const Shape& shape;
 };
 
-constexpr Point corner_of(const Work& work) { return {work.batch, work.split, work.row, work.column, work.depth_begin}; }
+constexpr Point corner_of(const Work& work) {
+  return {work.batch, work.split, work.row, work.column, work.depth_begin};
+}
 
 }  // namespace tiletune::matmul

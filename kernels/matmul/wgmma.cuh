@@ -88,7 +88,8 @@ class WgmmaCube {
             arch::wait_box_stores<0>();
             arch::barrier_arrive(ring.empty());
           } else {
-            store_elements(ring.buffer(), c + (work.batch * shape_.c.batch) + (work.split * shape_.c_split), row, column);
+            store_elements(ring.buffer(), c + (work.batch * shape_.c.batch) + (work.split * shape_.c_split), row,
+                           column);
             arrive_as_plane(ring.empty());
           }
           ring.advance();
@@ -180,8 +181,9 @@ class WgmmaCube {
       const int row = (arch::plane_index() % 4 * 16) + (arch::lane_index() / 4) + (i / 2 % 2 * 8);
       const int column = (i / 4 * 8) + (arch::lane_index() % 4 * 2);
       const tile::Line<float, 2> pair{sums[(first / 2) + i], sums[(first / 2) + i + 1]};
-      tile::store_line(reinterpret_cast<Output*>(panel + arch::swizzled((row * panel_row_bytes) + (column * sizeof(Output)))),
-                       epilogue.biased(corner.moved(M, row).moved(N, column), pair));
+      tile::store_line(
+          reinterpret_cast<Output*>(panel + arch::swizzled((row * panel_row_bytes) + (column * sizeof(Output)))),
+          epilogue.biased(corner.moved(M, row).moved(N, column), pair));
     }
     if constexpr (Config::tma_store) {
       arch::fence_async_proxy();
@@ -198,8 +200,8 @@ class WgmmaCube {
         Output values[batch_rows];
         TILETUNE_UNROLL
         for (int i = 0; i < batch_rows; ++i) {
-          values[i] = *reinterpret_cast<const Output*>(panel + (first * panel_row_bytes) +
-                                                       arch::swizzled((i * panel_row_bytes) + (column * sizeof(Output))));
+          values[i] = *reinterpret_cast<const Output*>(
+              panel + (first * panel_row_bytes) + arch::swizzled((i * panel_row_bytes) + (column * sizeof(Output))));
         }
         TILETUNE_UNROLL
         for (int i = 0; i < batch_rows; ++i, to += shape_.c.row) {

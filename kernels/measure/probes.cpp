@@ -25,7 +25,8 @@ Probe streaming(const DeviceInfo& device, bool copies) {
                     .cubes = along_x(bytes / cube_bytes),
                     .units = along_x(units),
                     .arguments = {from, to}}};
-  return {.ceiling = Ceiling::bytes, .amount = static_cast<double>(copies ? 2 * bytes : bytes), .plan = std::move(plan)};
+  return {
+      .ceiling = Ceiling::bytes, .amount = static_cast<double>(copies ? 2 * bytes : bytes), .plan = std::move(plan)};
 }
 
 Probe multiply_adds(const DeviceInfo& device, int rounds) {

@@ -23,19 +23,6 @@ struct Line {
     return line;
   }
 
-#ifdef TILETUNE_CPU
-  /// GCC would copy the struct in 16-byte pieces, and the next whole load of it would stall.
-  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,modernize-use-equals-default)
-  Line& operator=(const Line& other) {
-    if constexpr (is_vector) {
-      at = other.at;
-    } else {
-      at[0] = other.at[0];
-    }
-    return *this;
-  }
-#endif
-
   typename Lanes<T, Width>::Type at;
 };
 

@@ -42,7 +42,9 @@ class RegisterBlock {
   /// Hands each line of sums to `sink.write<Masked>(point, sums)`, unmasked if `sink.has_lines(first, last)`.
   template <int Rank, class Sink>
   TILETUNE_DEVICE void drain(const Point<Rank>& corner, const Sink& sink) const {
-    const auto point = [&](int i) { return corner.moved(RowAxis, i / Lines).moved(LineAxis, Index{i % Lines} * Width); };
+    const auto point = [&](int i) {
+      return corner.moved(RowAxis, i / Lines).moved(LineAxis, Index{i % Lines} * Width);
+    };
     if (sink.has_lines(corner, point((Rows * Lines) - 1).moved(LineAxis, Width - 1))) {
       TILETUNE_UNROLL
       for (int i = 0; i < Rows * Lines; ++i) {
@@ -96,7 +98,8 @@ class RegisterBlock {
       TILETUNE_UNROLL
       for (int line = 0; line < Lines; ++line) {
         if (line == 0 || Lhs::uses(LineAxis)) {
-          left = lhs.template load<LineAxis, Width, Masked>(at.moved(RowAxis, row).moved(LineAxis, Index{line} * Width));
+          left =
+              lhs.template load<LineAxis, Width, Masked>(at.moved(RowAxis, row).moved(LineAxis, Index{line} * Width));
         }
         sums_[row][line] = multiply_add(left, right[line], sums_[row][line]);
       }

@@ -43,7 +43,8 @@ std::string unpack_headers() {
     if (fs::file_size(path, error) != file.text.size()) {
       fs::create_directories(path.parent_path(), error);
       if (error) {
-        throw MachineError("cannot create {}: {}; point XDG_CACHE_HOME at a writable folder", folder.string(), error.message());
+        throw MachineError("cannot create {}: {}; point XDG_CACHE_HOME at a writable folder", folder.string(),
+                           error.message());
       }
       write_file(path, file.text);
     }
@@ -70,7 +71,8 @@ CompilePool::CompilePool(const DeviceInfo& device, int processes, bool line_info
       processes_(processes) {}
 
 std::string CompilePool::key(const Kernel& kernel) const {
-  std::string parts = fmt::format("{} {} {}\n{}\n", toolchain_.identity, blank_.line_information, kernel.entry, kernel.source);
+  std::string parts =
+      fmt::format("{} {} {}\n{}\n", toolchain_.identity, blank_.line_information, kernel.entry, kernel.source);
   for (const EmbeddedFile& file : embedded_dependencies(kernel.source + "#include \"kernels/arch/entry.cuh\"")) {
     parts += hash_of_file(file.path);
   }

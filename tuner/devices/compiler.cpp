@@ -39,7 +39,8 @@ Words host_flags(DeviceKind target, int architecture) {
   if (target == DeviceKind::cpu) {
     append(flags, "-O3 -march=native -ffp-contract=fast");
   } else {
-    append(flags, "-O1 -g1 -DTILETUNE_EMULATOR -fsanitize=thread,bounds -fsanitize-coverage=trace-pc");
+    // addr2line 2.40 names the wrong file for some lines of DWARF 5.
+    append(flags, "-O1 -g1 -gdwarf-4 -DTILETUNE_EMULATOR -fsanitize=thread,bounds -fsanitize-coverage=trace-pc");
     append(flags, "--param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1 -fno-builtin");
     append(flags, "-fno-extern-tls-init -ffunction-sections -fdata-sections -fasynchronous-unwind-tables");
     flags.push_back(fmt::format("-D__CUDA_ARCH__={}0", architecture));
@@ -126,8 +127,9 @@ void run_host_compiler(Words command) {
 
 void compile_for_host(const CompileRequest& request, const Scratch& scratch) {
   const Unit unit = set_out(request, request.target, scratch);
-  write_file(scratch / "kernel.cpp", fmt::format("#line 1 \"kernel.cu\"\n#include \"kernels/arch/entry.cuh\"\n{}TILETUNE_ENTRY({})\n",
-                                                 unit.source, request.entry));
+  write_file(scratch / "kernel.cpp",
+             fmt::format("#line 1 \"kernel.cu\"\n#include \"kernels/arch/entry.cuh\"\n{}TILETUNE_ENTRY({})\n",
+                         unit.source, request.entry));
   Words command = host_flags(request.target, request.architecture);
   command.insert(command.end(), unit.includes.begin(), unit.includes.end());
   // Built-in kernels make their wide accesses through wrappers that check them, and are twice as fast without these.

@@ -15,7 +15,8 @@ struct Toolchain {
 Toolchain find_toolchain(const DeviceInfo& device);
 
 /// Writes `request.output`, whole or not at all. Throws a Fault if the kernel does not compile.
-/// For a GPU that is the kernel's symbol, a zero byte and the cubin, and the compiler's report goes beside it in a .log.
+/// For a GPU that is the kernel's symbol, a zero byte and the cubin, and the compiler's report goes beside it in a
+/// .log.
 void compile(const CompileRequest& request);
 
 }  // namespace tiletune

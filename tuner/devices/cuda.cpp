@@ -16,7 +16,9 @@ namespace {
 
 constexpr int oldest_architecture = 80;
 
-std::string describe(cudaError_t error) { return fmt::format("{}: {}", cudaGetErrorName(error), cudaGetErrorString(error)); }
+std::string describe(cudaError_t error) {
+  return fmt::format("{}: {}", cudaGetErrorName(error), cudaGetErrorString(error));
+}
 
 /// For calls that no kernel can make fail.
 void require(cudaError_t error) {
@@ -66,11 +68,12 @@ void encode_tensor_map(const TensorMapRecipe& recipe, std::byte* base, void* map
                                                    {128, CU_TENSOR_MAP_SWIZZLE_128B}};
   const CUresult error =
       encode(static_cast<CUtensorMap*>(map),
-             recipe.element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32, box.size(), base,
-             extents.data(), strides.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+             recipe.element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32, box.size(),
+             base, extents.data(), strides.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
              swizzles.at(recipe.swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (error != CUDA_SUCCESS) {
-    throw Fault(Status::unsupported, fmt::format("the driver refuses a tensor map, with error {}", static_cast<int>(error)));
+    throw Fault(Status::unsupported,
+                fmt::format("the driver refuses a tensor map, with error {}", static_cast<int>(error)));
   }
 }
 
@@ -140,7 +143,9 @@ class Cuda final : public Device {
     }
   }
 
-  void fill(void* to, unsigned char byte, int64_t bytes) override { blame_kernel(cudaMemsetAsync(to, byte, bytes, stream_)); }
+  void fill(void* to, unsigned char byte, int64_t bytes) override {
+    blame_kernel(cudaMemsetAsync(to, byte, bytes, stream_));
+  }
 
   void evict_cache() override {
     const int64_t bytes = 2 * info_.cache_bytes;
@@ -251,7 +256,8 @@ GpuSurvey find_gpus() {
     require(cudaGetDeviceProperties(&card, ordinal));
     const int architecture = (card.major * 10) + card.minor;
     if (architecture < oldest_architecture) {
-      survey.why_none = fmt::format("{} is sm_{}, and sm_{} is the oldest supported", card.name, architecture, oldest_architecture);
+      survey.why_none =
+          fmt::format("{} is sm_{}, and sm_{} is the oldest supported", card.name, architecture, oldest_architecture);
       continue;
     }
     survey.gpus.push_back({.kind = DeviceKind::cuda,

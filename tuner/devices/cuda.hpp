@@ -26,6 +26,7 @@ struct Cubin {
 };
 
 /// Throws a Fault if the source does not compile.
-Cubin compile_with_nvrtc(const CompileRequest& request, const std::string& source, const std::vector<std::string>& options);
+Cubin compile_with_nvrtc(const CompileRequest& request, const std::string& source,
+                         const std::vector<std::string>& options);
 
 }  // namespace tiletune

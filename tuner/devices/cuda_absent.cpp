@@ -17,7 +17,7 @@ std::unique_ptr<Device> open_cuda(const DeviceInfo& /*info*/) { throw MachineErr
 std::string nvrtc_version() { throw MachineError("{}", no_toolkit); }
 
 Cubin compile_with_nvrtc(const CompileRequest& /*request*/, const std::string& /*source*/,
-                               const std::vector<std::string>& /*options*/) {
+                         const std::vector<std::string>& /*options*/) {
   throw MachineError("{}", no_toolkit);
 }
 

@@ -20,9 +20,11 @@ DeviceInfo find_device(const std::string& name, int threads) {
   if (id == "emulator" || id == "emulator:sm_90" || id == "emulator:sm_80") {
     return describe_emulator(id.ends_with("80") ? 80 : 90);
   }
-  const bool numbered = id.starts_with("cuda:") && id.size() > 5 && id.find_first_not_of("0123456789", 5) == std::string::npos;
+  const bool numbered =
+      id.starts_with("cuda:") && id.size() > 5 && id.find_first_not_of("0123456789", 5) == std::string::npos;
   if (id != "cuda" && !numbered) {
-    throw InputError("{}", unknown_name("device", id, {"cuda", "cuda:0", "cpu", "emulator", "emulator:sm_80", "emulator:sm_90"}));
+    throw InputError(
+        "{}", unknown_name("device", id, {"cuda", "cuda:0", "cpu", "emulator", "emulator:sm_80", "emulator:sm_90"}));
   }
   const GpuSurvey survey = find_gpus();
   for (const DeviceInfo& gpu : survey.gpus) {

@@ -49,16 +49,18 @@ std::string read_text(nvrtcProgram program, Size size_of, Read read) {
 std::string nvrtc_version() { return fmt::format("NVRTC {}.{}", version().first, version().second); }
 
 Cubin compile_with_nvrtc(const CompileRequest& request, const std::string& source,
-                               const std::vector<std::string>& options) {
+                         const std::vector<std::string>& options) {
   nvrtcProgram program = nullptr;
   check(TILETUNE_NVRTC(nvrtcCreateProgram)(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
-  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, TILETUNE_NVRTC(nvrtcDestroyProgram));
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
+                                                                            TILETUNE_NVRTC(nvrtcDestroyProgram));
   check(TILETUNE_NVRTC(nvrtcAddNameExpression)(program, request.entry.c_str()));
 
   // Only the "a" target has wgmma.
   const std::string target =
       fmt::format("--gpu-architecture=sm_{}{}", request.architecture, request.architecture == 90 ? "a" : "");
-  std::vector<const char*> arguments{target.c_str(), "--std=c++20", "--device-as-default-execution-space", "--ptxas-options=--verbose"};
+  std::vector<const char*> arguments{target.c_str(), "--std=c++20", "--device-as-default-execution-space",
+                                     "--ptxas-options=--verbose"};
   if (version() >= std::pair(12, 9)) {
     arguments.push_back("--no-cache");  // Its own cache would start the driver in every compiler process.
   }
@@ -83,7 +85,9 @@ Cubin compile_with_nvrtc(const CompileRequest& request, const std::string& sourc
   }
   const char* symbol = nullptr;
   check(TILETUNE_NVRTC(nvrtcGetLoweredName)(program, request.entry.c_str(), &symbol));
-  return {.symbol = symbol, .code = read_text(program, TILETUNE_NVRTC(nvrtcGetCUBINSize), TILETUNE_NVRTC(nvrtcGetCUBIN)), .log = log};
+  return {.symbol = symbol,
+          .code = read_text(program, TILETUNE_NVRTC(nvrtcGetCUBINSize), TILETUNE_NVRTC(nvrtcGetCUBIN)),
+          .log = log};
 }
 
 }  // namespace tiletune

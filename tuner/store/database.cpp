@@ -104,14 +104,17 @@ CREATE TABLE result_sources (
 )";
 
 bool is_blank(SQLite::Database& database) {
-  return database.execAndGet("SELECT (SELECT count(*) FROM sqlite_master) = 0 AND application_id = 0 FROM pragma_application_id")
+  return database
+             .execAndGet(
+                 "SELECT (SELECT count(*) FROM sqlite_master) = 0 AND application_id = 0 FROM pragma_application_id")
              .getInt() != 0;
 }
 
 void lay_out_tables(SQLite::Database& database) {
   database.exec("BEGIN IMMEDIATE");
   if (is_blank(database)) {  // Another process may have been quicker.
-    database.exec(fmt::format("{}PRAGMA application_id = {}; PRAGMA user_version = {};", schema, application_id, schema_version));
+    database.exec(
+        fmt::format("{}PRAGMA application_id = {}; PRAGMA user_version = {};", schema, application_id, schema_version));
   }
   database.exec("COMMIT");
 }
@@ -134,13 +137,14 @@ SQLite::Database open_database(const std::string& path, bool create) {
       throw MachineError("{}: not a tiletune store; name another file with --db", path);
     }
     if (const int version = database.execAndGet("PRAGMA user_version").getInt(); version != schema_version) {
-      throw MachineError("{}: this store has format {}, and this tiletune reads format {}; upgrade tiletune", path, version,
-                         schema_version);
+      throw MachineError("{}: this store has format {}, and this tiletune reads format {}; upgrade tiletune", path,
+                         version, schema_version);
     }
     return database;
   } catch (const SQLite::Exception& error) {
-    throw MachineError("{}: {}", path,
-                       error.getErrorCode() == SQLITE_NOTADB ? "not a tiletune store; name another file with --db" : error.what());
+    throw MachineError(
+        "{}: {}", path,
+        error.getErrorCode() == SQLITE_NOTADB ? "not a tiletune store; name another file with --db" : error.what());
   }
 }
 

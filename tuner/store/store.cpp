@@ -42,16 +42,17 @@ struct Query : SQLite::Statement {
 int64_t environment_id(SQLite::Database& database, const Environment& environment) {
   const DeviceInfo& device = environment.device;
   const char* timing = timing_names.at(static_cast<size_t>(environment.timing));
-  const std::string identity = hash_of(fmt::format("{}\n{}\n{}\n{} {} {} {}", device.model, device.driver,
-                                                   environment.toolchain.identity, device.multiprocessors,
-                                                   environment.seed, timing, reference::rules_version));
+  const std::string identity =
+      hash_of(fmt::format("{}\n{}\n{}\n{} {} {} {}", device.model, device.driver, environment.toolchain.identity,
+                          device.multiprocessors, environment.seed, timing, reference::rules_version));
   Query(database,
         "INSERT OR IGNORE INTO environments (identity, device, kind, architecture, multiprocessors, shared_bytes, "
         "cache_bytes, vector_bytes, vector_registers, driver, compiler, seed, timing, rules) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        identity, device.model, kind_names.at(static_cast<size_t>(device.kind)), device.architecture, device.multiprocessors,
-        device.shared_bytes_per_cube, device.cache_bytes, device.vector_bytes, device.vector_registers, device.driver,
-        environment.toolchain.name, std::to_string(environment.seed), timing, reference::rules_version)
+        identity, device.model, kind_names.at(static_cast<size_t>(device.kind)), device.architecture,
+        device.multiprocessors, device.shared_bytes_per_cube, device.cache_bytes, device.vector_bytes,
+        device.vector_registers, device.driver, environment.toolchain.name, std::to_string(environment.seed), timing,
+        reference::rules_version)
       .exec();
   Query found(database, "SELECT id FROM environments WHERE identity = ?", identity);
   found.executeStep();
@@ -88,10 +89,11 @@ Status status_named(std::string_view name) {
 std::vector<Result> read_results(SQLite::Database& database, const Shelf& shelf) {
   std::vector<Result> results;
   // With max(), SQLite takes the other columns from the row that has it.
-  Query row(database,
-            "SELECT max(id) AS id, strategy, tiling, vendor, approximate, status, reason, reproduce, samples_us, fingerprint "
-            "FROM results WHERE problem = ? AND environment = ? GROUP BY strategy, tiling ORDER BY 1",
-            shelf.problem, shelf.environment);
+  Query row(
+      database,
+      "SELECT max(id) AS id, strategy, tiling, vendor, approximate, status, reason, reproduce, samples_us, fingerprint "
+      "FROM results WHERE problem = ? AND environment = ? GROUP BY strategy, tiling ORDER BY 1",
+      shelf.problem, shelf.environment);
   while (row.executeStep()) {
     results.push_back({.strategy = row.text("strategy"),
                        .tiling = row.text("tiling"),
@@ -115,9 +117,11 @@ std::vector<Race> read_races(SQLite::Database& database, const Shelf& shelf) {
             shelf.problem, shelf.environment);
   for (int64_t last = 0; row.executeStep(); last = row.number("id")) {
     if (row.number("id") != last) {
-      races.push_back({.field = from_list<int64_t>(row.text("field")), .control_us = from_list<double>(row.text("control_us"))});
+      races.push_back(
+          {.field = from_list<int64_t>(row.text("field")), .control_us = from_list<double>(row.text("control_us"))});
     }
-    races.back().entries.push_back({.result = row.number("result"), .samples_us = from_list<double>(row.text("samples_us"))});
+    races.back().entries.push_back(
+        {.result = row.number("result"), .samples_us = from_list<double>(row.text("samples_us"))});
   }
   return races;
 }
@@ -133,7 +137,8 @@ void add_verdicts(std::vector<Result>& results, const std::vector<Result>& verdi
     if (found == places.end()) {
       results.push_back(verdict);
     } else if (Result& timed = results[found->second];
-               verdict.id > timed.id && (is_failure(verdict.status) || (verdict.status == Status::passed && !timed.is_timed()))) {
+               verdict.id > timed.id &&
+               (is_failure(verdict.status) || (verdict.status == Status::passed && !timed.is_timed()))) {
       timed = verdict;
     }
   }
@@ -156,9 +161,11 @@ std::vector<Sighting> read_sightings(SQLite::Database& database) {
             "AND results.environment = entries.environment) ORDER BY entries.id");
   while (row.executeStep()) {
     const Shelf shelf{.problem = row.number("problem"), .environment = row.number("environment")};
-    const auto [place, is_new] = places.try_emplace({shelf.problem, row.text("name"), row.text("device")}, sightings.size());
+    const auto [place, is_new] =
+        places.try_emplace({shelf.problem, row.text("name"), row.text("device")}, sightings.size());
     if (is_new) {
-      sightings.push_back({.standing = {.problem = parse_problem_line(row.text("line"), "the store"), .device = row.text("device")}});
+      sightings.push_back(
+          {.standing = {.problem = parse_problem_line(row.text("line"), "the store"), .device = row.text("device")}});
     }
     auto& [standing, run, check] = sightings[place->second];
     standing.problem.name = row.text("name");
@@ -226,10 +233,11 @@ std::optional<Ceilings> Store::ceilings(int64_t environment) {
 
 void Store::set_ceilings(int64_t environment, const Ceilings& ceilings) {
   transaction(writing, [&](SQLite::Database& database) {
-    Query(database,
-          "UPDATE environments SET launches_per_us = ?, bytes_per_us = ?, fma_flops_per_us = ?, tensor_flops_per_us = ? "
-          "WHERE id = ?",
-          ceilings.launches, ceilings.bytes, ceilings.fma_flops, ceilings.tensor_flops, environment)
+    Query(
+        database,
+        "UPDATE environments SET launches_per_us = ?, bytes_per_us = ?, fma_flops_per_us = ?, tensor_flops_per_us = ? "
+        "WHERE id = ?",
+        ceilings.launches, ceilings.bytes, ceilings.fma_flops, ceilings.tensor_flops, environment)
         .exec();
   });
 }
@@ -267,7 +275,8 @@ void Store::add(const Shelf& shelf, const Race& race, int64_t winner, const std:
         .exec();
     const int64_t id = database.getLastInsertRowid();
     for (const auto& [result, samples] : race.entries) {
-      Query(database, "INSERT INTO finalists VALUES (?, ?, ?, ?, ?)", id, result, median(samples), spread(samples), to_list(samples))
+      Query(database, "INSERT INTO finalists VALUES (?, ?, ?, ?, ?)", id, result, median(samples), spread(samples),
+            to_list(samples))
           .exec();
     }
     for (const auto& [path, text] : winner_sources) {

@@ -29,7 +29,9 @@ constexpr int warpSize = 32;
 
 namespace tiletune::emulator {
 
-inline int lane() { return static_cast<int>((threadIdx.x + (blockDim.x * (threadIdx.y + (blockDim.y * threadIdx.z)))) % 32); }
+inline int lane() {
+  return static_cast<int>((threadIdx.x + (blockDim.x * (threadIdx.y + (blockDim.y * threadIdx.z)))) % 32);
+}
 
 template <class T>
 inline unsigned long long to_bits(T value) {
@@ -77,7 +79,9 @@ inline void __syncwarp(unsigned mask = ~0U) { tiletune::emulator::sync_plane(mas
 inline void __threadfence_block() { tiletune::emulator::fence(tiletune::emulator::Scope::cube); }
 inline void __threadfence() { tiletune::emulator::fence(tiletune::emulator::Scope::device); }
 inline void __trap() { tiletune::emulator::stop(tiletune::emulator::Stop::trap, ""); }
-inline unsigned long __cvta_generic_to_shared(const void* pointer) { return tiletune::emulator::shared_address(pointer); }
+inline unsigned long __cvta_generic_to_shared(const void* pointer) {
+  return tiletune::emulator::shared_address(pointer);
+}
 
 template <class T>
 inline T __shfl_sync(unsigned mask, T value, int source, int width = warpSize) {
@@ -113,14 +117,14 @@ inline unsigned __match_any_sync(unsigned mask, T value) {
 }
 inline unsigned __activemask() { return tiletune::emulator::active_lanes(); }
 
-#define TILETUNE_REDUCE(name, expression)                                                       \
-  template <class T>                                                                            \
-  inline T __reduce_##name##_sync(unsigned mask, T value) {                                     \
-    return static_cast<T>(tiletune::emulator::reduce(mask, value, [](unsigned x, unsigned y) {  \
-      const auto a = static_cast<T>(x);                                                         \
-      const auto b = static_cast<T>(y);                                                         \
-      return static_cast<unsigned>(expression);                                                 \
-    }));                                                                                        \
+#define TILETUNE_REDUCE(name, expression)                                                      \
+  template <class T>                                                                           \
+  inline T __reduce_##name##_sync(unsigned mask, T value) {                                    \
+    return static_cast<T>(tiletune::emulator::reduce(mask, value, [](unsigned x, unsigned y) { \
+      const auto a = static_cast<T>(x);                                                        \
+      const auto b = static_cast<T>(y);                                                        \
+      return static_cast<unsigned>(expression);                                                \
+    }));                                                                                       \
   }
 TILETUNE_REDUCE(add, a + b)
 TILETUNE_REDUCE(min, a < b ? a : b)
@@ -130,14 +134,14 @@ TILETUNE_REDUCE(or, a | b)
 TILETUNE_REDUCE(xor, a ^ b)
 #undef TILETUNE_REDUCE
 
-#define TILETUNE_ATOMIC(name, expression)                                                                   \
-  template <class T>                                                                                        \
-  inline T atomic##name(T* address, tiletune::emulator::Like<T> value) {                                    \
-    return tiletune::emulator::atomically(address, [=]([[maybe_unused]] T old) { return (expression); });   \
-  }                                                                                                         \
-  template <class T>                                                                                        \
-  inline T atomic##name##_block(T* address, tiletune::emulator::Like<T> value) {                            \
-    return atomic##name(address, value);                                                                    \
+#define TILETUNE_ATOMIC(name, expression)                                                                 \
+  template <class T>                                                                                      \
+  inline T atomic##name(T* address, tiletune::emulator::Like<T> value) {                                  \
+    return tiletune::emulator::atomically(address, [=]([[maybe_unused]] T old) { return (expression); }); \
+  }                                                                                                       \
+  template <class T>                                                                                      \
+  inline T atomic##name##_block(T* address, tiletune::emulator::Like<T> value) {                          \
+    return atomic##name(address, value);                                                                  \
   }
 TILETUNE_ATOMIC(Add, old + value)
 TILETUNE_ATOMIC(Sub, old - value)

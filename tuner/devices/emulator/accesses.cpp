@@ -38,7 +38,8 @@ std::string place(const void* address) {
   if (distance(nearest) > farthest_miss) {
     return fmt::format("address {}, far from every buffer", address);
   }
-  return fmt::format("{}, which has {} bytes", place(nearest, static_cast<int64_t>(nearest.offset_of(address))), nearest.bytes.size());
+  return fmt::format("{}, which has {} bytes", place(nearest, static_cast<int64_t>(nearest.offset_of(address))),
+                     nearest.bytes.size());
 }
 
 const char* verb(const Access& access) { return access.writes ? "writes" : "reads"; }
@@ -188,7 +189,8 @@ std::byte* shared_pointer(uint32_t address) {
       return &region.bytes[address - region.shared_address];
     }
   }
-  machine.fail(Status::crashed, "out-of-bounds read", fmt::format("describes shared address {}, past its shared memory", address));
+  machine.fail(Status::crashed, "out-of-bounds read",
+               fmt::format("describes shared address {}, past its shared memory", address));
 }
 
 unsigned char* calls::dynamic_shared() { return reinterpret_cast<unsigned char*>(machine.dynamic_shared); }

@@ -56,7 +56,8 @@ int calls::sync_cube(int line, bool predicate) {
   }
   // By line and not by address, because the compiler may copy one barrier into both arms of a branch.
   if (!barrier.waiting.empty() && line != barrier.line) {
-    machine.fail(Status::wrong, "divergent barrier", "reaches a __syncthreads while " + where_it_waits(barrier.waiting.front()));
+    machine.fail(Status::wrong, "divergent barrier",
+                 "reaches a __syncthreads while " + where_it_waits(barrier.waiting.front()));
   }
   barrier.line = line;
   barrier.votes += predicate ? 1 : 0;
@@ -74,8 +75,8 @@ int calls::sync_cube(int line, bool predicate) {
 
 void leave_barriers() {
   if (const std::vector<int>& waiting = machine.cube.barriers.front().waiting; !waiting.empty()) {
-    throw Fault(Status::wrong,
-                fmt::format("divergent barrier: {} exits while {}", other_unit(machine.current()), where_it_waits(waiting.front())));
+    throw Fault(Status::wrong, fmt::format("divergent barrier: {} exits while {}", other_unit(machine.current()),
+                                           where_it_waits(waiting.front())));
   }
   machine.cube.first_exited = machine.cube.first_exited < 0 ? machine.current() : machine.cube.first_exited;
 }
@@ -83,8 +84,9 @@ void leave_barriers() {
 void calls::named_barrier(int barrier, int units, bool waits) {
   machine.called_from(__builtin_return_address(0));
   if (barrier < 1 || barrier >= std::ssize(machine.cube.barriers) || units <= 0 || units % plane_size != 0) {
-    machine.fail(Status::crashed, "bad barrier",
-                 fmt::format("names barrier {} with {} units; use barriers 1 to 15, with whole planes", barrier, units));
+    machine.fail(
+        Status::crashed, "bad barrier",
+        fmt::format("names barrier {} with {} units; use barriers 1 to 15, with whole planes", barrier, units));
   }
   CubeBarrier& state = machine.cube.barriers[barrier];
   // A plane arrives as one, so that no lane can run ahead into the barrier's next round.
@@ -118,7 +120,8 @@ void calls::barrier_init(void* barrier, int arrivals) {
   check_space(barrier, Space::shared, "an mbarrier");
   check_alignment(barrier, sizeof(uint64_t));
   check_access(barrier, sizeof(uint64_t), {.writes = true});
-  machine.cube.memory_barriers[barrier] = {.arrivals = arrivals, .pending = arrivals, .completed = Knowledge().snapshot()};
+  machine.cube.memory_barriers[barrier] = {
+      .arrivals = arrivals, .pending = arrivals, .completed = Knowledge().snapshot()};
 }
 
 void calls::barrier_arrive(void* barrier, int expected_bytes) {

@@ -41,7 +41,8 @@ const TensorMap& checked_map(const void* encoded, const void* tile, const int* a
   check_alignment(tile, 128);
   check_alignment(map.base, chunk);
   if (rank != map.rank || at[0] * map.element_bytes() % chunk != 0) {
-    machine.fail(Status::crashed, "bad box", "needs one coordinate for each axis of the map, the first on a 16-byte boundary");
+    machine.fail(Status::crashed, "bad box",
+                 "needs one coordinate for each axis of the map, the first on a 16-byte boundary");
   }
   return map;
 }

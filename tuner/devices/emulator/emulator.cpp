@@ -19,7 +19,8 @@ constexpr int64_t most_static_shared_bytes = 48 << 10;
 constexpr uint32_t shared_alignment = 1024;
 
 Triple to_triple(const Dim3& size) {
-  return {.x = static_cast<unsigned>(size[0]), .y = static_cast<unsigned>(size[1]), .z = static_cast<unsigned>(size[2])};
+  return {
+      .x = static_cast<unsigned>(size[0]), .y = static_cast<unsigned>(size[1]), .z = static_cast<unsigned>(size[2])};
 }
 
 Triple position_in(const Dim3& size, int64_t index) {
@@ -35,7 +36,8 @@ int64_t step_budget(const Problem& problem) {
     elements += static_cast<double>(operand.elements());
     longest = std::max(longest, std::ranges::max(operand.shape));
   }
-  return static_cast<int64_t>(std::min(3e7 + (50 * problem.flops) + (500 * elements) + (3e5 * static_cast<double>(longest)), 1e18));
+  return static_cast<int64_t>(
+      std::min(3e7 + (50 * problem.flops) + (500 * elements) + (3e5 * static_cast<double>(longest)), 1e18));
 }
 
 [[noreturn]] void report_deadlock(const std::vector<int>& waiting) {
@@ -57,7 +59,8 @@ void require_box_stores_awaited() {
   const Moment last = end_of_open_group(Queue::box_stores);
   const Moment committed{.cube = last.cube, .clock = last.clock - 1, .actor = last.actor};
   if (!machine.ordering.precedes(committed, machine.current())) {
-    machine.fail(Status::wrong, "use of an asynchronous operation before its wait", "exits without waiting for its TMA store");
+    machine.fail(Status::wrong, "use of an asynchronous operation before its wait",
+                 "exits without waiting for its TMA store");
   }
 }
 
@@ -96,12 +99,14 @@ class Emulator final : public HostDevice {
     machine.regions.clear();
     for (size_t i = 0; i < problem.operands.size(); ++i) {
       const Operand& operand = problem.operands[i];
-      machine.regions.push_back({.name = operand.name,
-                                 .bytes = {buffers.operands[i], static_cast<size_t>(operand.span() * size_of(operand.dtype))},
-                                 .element_bytes = size_of(operand.dtype),
-                                 .writable = operand.written});
+      machine.regions.push_back(
+          {.name = operand.name,
+           .bytes = {buffers.operands[i], static_cast<size_t>(operand.span() * size_of(operand.dtype))},
+           .element_bytes = size_of(operand.dtype),
+           .writable = operand.written});
     }
-    machine.regions.push_back({.name = "the workspace", .bytes = {buffers.workspace, static_cast<size_t>(workspace_bytes)}});
+    machine.regions.push_back(
+        {.name = "the workspace", .bytes = {buffers.workspace, static_cast<size_t>(workspace_bytes)}});
     call_regions_ = std::ssize(machine.regions);
     steps_per_cube_ = step_budget(problem);
   }
@@ -126,8 +131,8 @@ class Emulator final : public HostDevice {
       bytes += std::ssize(array.bytes);
     }
     if (bytes > most_static_shared_bytes) {
-      throw Fault(Status::compile_error, fmt::format("has {} bytes of static shared memory, where CUDA allows {}", bytes,
-                                                     most_static_shared_bytes));
+      throw Fault(Status::compile_error, fmt::format("has {} bytes of static shared memory, where CUDA allows {}",
+                                                     bytes, most_static_shared_bytes));
     }
     if (bytes + launch.shared_bytes > shared_limit_) {
       throw Fault(Status::unsupported, fmt::format("needs {} bytes of shared memory, where the limit is {}",

@@ -89,10 +89,10 @@ std::vector<std::string> hook_names() {
 #pragma GCC visibility push(default)
 extern "C" {
 
-#define TILETUNE_ACCESS_HOOKS(bytes)                                                                                   \
-  void __wrap___tsan_read##bytes(const void* at) { plain(__builtin_return_address(0), at, bytes, false); }             \
-  void __wrap___tsan_write##bytes(const void* at) { plain(__builtin_return_address(0), at, bytes, true); }             \
-  void __wrap___tsan_volatile_read##bytes(const void* at) { relaxed(__builtin_return_address(0), at, bytes, false); }  \
+#define TILETUNE_ACCESS_HOOKS(bytes)                                                                                  \
+  void __wrap___tsan_read##bytes(const void* at) { plain(__builtin_return_address(0), at, bytes, false); }            \
+  void __wrap___tsan_write##bytes(const void* at) { plain(__builtin_return_address(0), at, bytes, true); }            \
+  void __wrap___tsan_volatile_read##bytes(const void* at) { relaxed(__builtin_return_address(0), at, bytes, false); } \
   void __wrap___tsan_volatile_write##bytes(const void* at) { relaxed(__builtin_return_address(0), at, bytes, true); }
 TILETUNE_ACCESS_HOOKS(1)
 TILETUNE_ACCESS_HOOKS(2)
@@ -105,13 +105,13 @@ void __wrap___tsan_vptr_update(void* /*slot*/, void* /*table*/) {}
 void __wrap___tsan_read_range(const void* at, size_t bytes) { plain(__builtin_return_address(0), at, bytes, false); }
 void __wrap___tsan_write_range(const void* at, size_t bytes) { plain(__builtin_return_address(0), at, bytes, true); }
 
-#define TILETUNE_COPY_HOOK(name)                                   \
-  void* __wrap_##name(void* to, const void* from, size_t bytes) {  \
-    if (bytes > 0) {                                               \
-      plain(__builtin_return_address(0), from, bytes, false);      \
-      plain(__builtin_return_address(0), to, bytes, true);         \
-    }                                                              \
-    return std::memmove(to, from, bytes);                          \
+#define TILETUNE_COPY_HOOK(name)                                  \
+  void* __wrap_##name(void* to, const void* from, size_t bytes) { \
+    if (bytes > 0) {                                              \
+      plain(__builtin_return_address(0), from, bytes, false);     \
+      plain(__builtin_return_address(0), to, bytes, true);        \
+    }                                                             \
+    return std::memmove(to, from, bytes);                         \
   }
 TILETUNE_COPY_HOOK(memcpy)
 TILETUNE_COPY_HOOK(memmove)

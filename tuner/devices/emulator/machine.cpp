@@ -51,8 +51,9 @@ void Machine::fail(Status status, std::string_view kind, std::string_view deed) 
 void calls::stop(Stop why, const char* detail) {
   machine.called_from(__builtin_return_address(0));
   if (why == Stop::inline_ptx) {
-    machine.fail(Status::unsupported, "inline PTX",
-                 "reaches an asm statement, which the emulator cannot run; <tiletune/arch.cuh> has wrappers that it can");
+    machine.fail(
+        Status::unsupported, "inline PTX",
+        "reaches an asm statement, which the emulator cannot run; <tiletune/arch.cuh> has wrappers that it can");
   }
   machine.fail(Status::crashed, why == Stop::trap ? "trap" : "failed assertion",
                why == Stop::trap ? "calls __trap()" : fmt::format("finds that {} is false", detail));

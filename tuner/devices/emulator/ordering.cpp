@@ -31,7 +31,9 @@ void Knowledge::merge(std::span<const Import> others) {
   }
 }
 
-Snapshot Knowledge::snapshot() const { return std::make_shared<const Knowledge>(Knowledge{.clocks = clocks, .imports = imports}); }
+Snapshot Knowledge::snapshot() const {
+  return std::make_shared<const Knowledge>(Knowledge{.clocks = clocks, .imports = imports});
+}
 
 void Ordering::begin_launch() {
   first_cube_ = cube_ + 1;
@@ -108,7 +110,8 @@ void Ordering::fence(int unit, Scope scope) {
   if (!observer.fences.front().known) {
     fencers_.push_back(unit);
   }
-  std::fill_n(observer.fences.begin(), static_cast<int>(scope) + 1, Fence{.clock = tick(unit), .known = observer.known});
+  std::fill_n(observer.fences.begin(), static_cast<int>(scope) + 1,
+              Fence{.clock = tick(unit), .known = observer.known});
 }
 
 Knowledge Ordering::fenced(int unit, Scope scope) const {

@@ -58,12 +58,12 @@ void fold(uint32_t present, Unit* units) {
 
 void meet(uint32_t mask, const char* instruction, void* offering, Meeting::Complete complete) {
   if ((mask & own_lane_bit()) == 0) {
-    machine.fail(Status::wrong, "bad lane mask", fmt::format("reaches {} with the mask {:#x}, which leaves it out", instruction, mask));
+    machine.fail(Status::wrong, "bad lane mask",
+                 fmt::format("reaches {} with the mask {:#x}, which leaves it out", instruction, mask));
   }
   Plane& plane = own_plane();
-  auto meeting = std::ranges::find_if(plane.meetings, [&](const Meeting& open) {
-    return open.mask == mask && open.complete == complete;
-  });
+  auto meeting = std::ranges::find_if(
+      plane.meetings, [&](const Meeting& open) { return open.mask == mask && open.complete == complete; });
   if (meeting == plane.meetings.end()) {
     meeting = plane.meetings.insert(meeting, {.mask = mask, .present = 0, .complete = complete});
   }
@@ -104,7 +104,8 @@ unsigned calls::match(unsigned mask, unsigned long long value) {
   return exchange(mask, "a match", {.value = value}, [](uint32_t present, Unit* units) {
     for_each_lane(present, [&](int lane) {
       Exchange& own = exchange_of(units[lane]);
-      for_each_lane(present, [&](int other) { own.result |= exchange_of(units[other]).value == own.value ? 1U << other : 0; });
+      for_each_lane(present,
+                    [&](int other) { own.result |= exchange_of(units[other]).value == own.value ? 1U << other : 0; });
     });
   });
 }
@@ -112,7 +113,8 @@ unsigned calls::match(unsigned mask, unsigned long long value) {
 unsigned calls::ballot(unsigned mask, bool predicate) {
   machine.called_from(__builtin_return_address(0));
   return exchange(mask, "a vote",
-                  {.value = predicate ? own_lane_bit() : 0, .combine = [](unsigned a, unsigned b) { return a | b; }}, fold);
+                  {.value = predicate ? own_lane_bit() : 0, .combine = [](unsigned a, unsigned b) { return a | b; }},
+                  fold);
 }
 
 unsigned calls::reduce(unsigned mask, unsigned value, unsigned (*combine)(unsigned, unsigned)) {

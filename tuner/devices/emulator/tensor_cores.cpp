@@ -40,7 +40,8 @@ Offering& offering_of(const Unit& unit) {
 
 void require_whole_plane(uint32_t present, const char* instruction) {
   if (present != whole_plane) {
-    machine.fail(Status::wrong, "divergent instruction", fmt::format("reaches {} without the rest of its plane", instruction));
+    machine.fail(Status::wrong, "divergent instruction",
+                 fmt::format("reaches {} without the rest of its plane", instruction));
   }
 }
 
@@ -97,7 +98,8 @@ void complete_load(uint32_t present, Unit* units) {
     for (int matrix = 0; matrix < 4; ++matrix) {
       const auto element = [&](int column) -> unsigned {
         const int row = lane / 4;
-        return offering_of<MatrixLoad>(units[(8 * matrix) + (own.transposed ? column : row)]).row[own.transposed ? row : column];
+        return offering_of<MatrixLoad>(units[(8 * matrix) + (own.transposed ? column : row)])
+            .row[own.transposed ? row : column];
       };
       own.words[matrix] = element(lane % 4 * 2) | (element((lane % 4 * 2) + 1) << 16);
     }
@@ -134,7 +136,8 @@ void read_operand(Slice<Rows>& slice, uint64_t descriptor, bool k_major, Factor 
   const uint32_t per_row = span / 2;
   for (int row = first; !k_major && row < first + count; row += 8) {
     for (int step = 0; step < 16; ++step) {
-      const auto words = chunk_at(start + (row / per_row * leading) + (row % per_row * 2) + (step / 8 * stride) + (step % 8 * span));
+      const auto words =
+          chunk_at(start + (row / per_row * leading) + (row % per_row * 2) + (step / 8 * stride) + (step % 8 * span));
       for (int i = 0; i < 8; ++i) {
         slice[step][row - first + i] = decode(factor, words[i / 2], i % 2);
       }
