@@ -16,7 +16,7 @@ constexpr int draws_for_own_kernel = 8;
 
 bool can_run(const Problem& problem, const Selection& selection, const DeviceInfo& device) {
   return std::ranges::any_of(selection.strategies, [&](const Strategy* strategy) {
-    return strategy->op == problem.op &&
+    return strategy->is_for(problem) &&
            std::ranges::any_of(selection.tilings(*strategy, device), [&](const Tiling& tiling) {
              return make_candidate(*strategy, tiling, problem, device).plan.has_value();
            });

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "catalogue/sources.hpp"
 #include "catalogue/text.hpp"
@@ -87,11 +86,10 @@ Selection Strategies::select(bool own_first) const {
 }
 
 std::vector<Problem> covered(std::vector<Problem> problems, const Selection& selection, const DeviceInfo& device) {
-  std::map<std::string, bool> by_operation;
+  std::vector<const Strategy*> present = selection.strategies;
+  std::erase_if(present, [&](const Strategy* strategy) { return selection.tilings(*strategy, device).empty(); });
   std::erase_if(problems, [&](const Problem& problem) {
-    const auto [known, is_new] = by_operation.try_emplace(problem.op);
-    known->second = is_new ? selection.covers(problem.op, device) : known->second;
-    return !known->second;
+    return std::ranges::none_of(present, [&](const Strategy* strategy) { return strategy->is_for(problem); });
   });
   return problems;
 }

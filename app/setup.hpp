@@ -36,7 +36,7 @@ class Strategies {
   std::deque<Strategy> own_;
 };
 
-/// Removes the problems whose operation has no selected candidate on this device.
+/// Removes the problems that have no selected candidate on this device.
 std::vector<Problem> covered(std::vector<Problem> problems, const Selection& selection, const DeviceInfo& device);
 
 [[noreturn]] void reject_empty_selection(const std::vector<DeviceInfo>& devices);

@@ -2,12 +2,13 @@
 
 #include "catalogue/errors.hpp"
 #include "catalogue/matmul.hpp"
+#include "catalogue/reduce.hpp"
 #include "catalogue/text.hpp"
 
 namespace tiletune {
 
 const std::vector<Operation>& operations() {
-  static const std::vector<Operation> all{matmul_operation()};
+  static const std::vector<Operation> all{matmul_operation(), reduce_operation()};
   return all;
 }
 

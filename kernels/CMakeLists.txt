@@ -20,6 +20,21 @@ if(CUDAToolkit_FOUND AND TARGET CUDA::cublasLt)
   add_vendor_module(cublaslt cublaslt.cpp CUDA::cublasLt)
 endif()
 
+# nvcc takes minutes over CUB, so by default only a machine with a GPU builds this baseline.
+if(EXISTS /dev/nvidiactl)
+  set(has_gpu ON)
+endif()
+option(TILETUNE_CUB "Build the CUB baseline" ${has_gpu})
+if(TILETUNE_CUB AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "The cards that the CUB baseline is built for")
+  set(CMAKE_CUDA_STANDARD 17)
+  enable_language(CUDA)
+  add_vendor_module(cub cub.cpp)
+  target_sources(tiletune_cub PRIVATE vendor/modules/cub_kernels.cu)
+  target_compile_options(tiletune_cub PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--threads=0>)
+endif()
+
 # oneDNN's own CMake package insists on OpenCL's headers, which its CPU engine does not need.
 find_library(ONEDNN_LIBRARY dnnl)
 find_path(ONEDNN_INCLUDES oneapi/dnnl/dnnl.hpp)

@@ -10,9 +10,6 @@
 namespace tiletune::reference {
 namespace {
 
-// Sums of up to this many products of ±1 and ±2 rarely pass 256, so that even bf16 shows one missing term.
-constexpr int64_t longest_plain_sum = 512;
-
 std::vector<InputKind> kinds(const Problem& /*problem*/) { return {{.name = "exact"}, {.name = "uniform"}}; }
 
 uint32_t largest_factor(const Matmul& problem) {
@@ -22,13 +19,10 @@ uint32_t largest_factor(const Matmul& problem) {
   return problem.k <= 16 || (problem.k <= 4096 && problem.c.dtype == DType::f32) ? 5 : 2;
 }
 
-/// Makes most products of a long sum cancel in pairs that lie far apart: dropping either one of a pair shows,
-/// and the sum stays small enough for any output type.
 void cancel_in_pairs(const Matmul& problem, Tensor& a, Tensor& b) {
   const int64_t k = problem.k;
   const int64_t n = problem.n;
-  // An odd distance keeps a pair apart in every tiling by powers of two.
-  const int64_t pairs = ((k - (longest_plain_sum / 2)) / 2) | 1;
+  const int64_t pairs = cancelling_pairs(k);
 #pragma omp parallel for if (a.size() > parallel_from)
   for (int64_t row = 0; row < problem.batch * problem.m; ++row) {
     std::copy_n(&a[row * k], pairs, &a[(row * k) + k - pairs]);
@@ -68,7 +62,7 @@ std::vector<Tensor> inputs(const Problem& generic, const InputKind& kind, Dice d
       tensors.push_back(exact ? small_integers(operand, largest_factor(problem), own) : uniform_reals(operand, own));
     }
   }
-  if (exact && problem.k > longest_plain_sum && (problem.c.dtype != DType::f32 || problem.k > (int64_t{1} << 21))) {
+  if (exact && (problem.c.dtype != DType::f32 || problem.k > (int64_t{1} << 21))) {
     cancel_in_pairs(problem, tensors[0], tensors[1]);
   }
   // A broadcast could repeat a wide value along the sum, or set two of them side by side.

@@ -3,11 +3,12 @@
 #include <map>
 
 #include "reference/matmul.hpp"
+#include "reference/reduce.hpp"
 
 namespace tiletune::reference {
 
 const Reference& reference_for(const Problem& problem) {
-  static const std::map<std::string, Reference> by_operation{{"matmul", matmul()}};
+  static const std::map<std::string, Reference> by_operation{{"matmul", matmul()}, {"reduce", reduce()}};
   return by_operation.at(problem.op);
 }
 

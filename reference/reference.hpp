@@ -17,6 +17,8 @@ struct Allowance {
   float fma = 0;
   float tensor_core = 0;
   float approximate = 0;
+  /// For indices: the axis of the first input that they number. An approximate algorithm may break ties its own way.
+  int indexed_axis = -1;
 };
 
 /// What one output must hold.
@@ -30,6 +32,7 @@ struct Expected {
 struct InputKind {
   std::string name;
   int variant = 0;  ///< Tells apart several inputs of one name.
+  bool binds_vendors = true;
 };
 
 /// The specification of an operation. Tensors come in the order of the problem's inputs, or of its outputs.

@@ -26,9 +26,9 @@ inline float rounded(float value, DType type) {
   return type == DType::f16 && std::abs(result) > largest_f16 ? std::copysign(INFINITY, value) : result;
 }
 
-/// The bits that store `value`, which the type must hold exactly. Every NaN becomes the positive quiet one.
+/// The bits that store `value`, which the type must hold exactly. Every NaN becomes a plain quiet one.
 inline uint32_t encoded(float value, DType type) {
-  const uint32_t bits = std::isnan(value) ? 0x7FC00000 : std::bit_cast<uint32_t>(value);
+  const uint32_t bits = std::bit_cast<uint32_t>(std::isnan(value) ? std::copysign(NAN, value) : value);
   if (type != DType::f16) {
     return type == DType::bf16 ? bits >> 16 : bits;
   }

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "reference/rounding.hpp"
-
 namespace tiletune::reference {
 
 Tensor small_integers(const Operand& operand, uint32_t most, Dice dice) {
@@ -11,10 +9,8 @@ Tensor small_integers(const Operand& operand, uint32_t most, Dice dice) {
 }
 
 Tensor uniform_reals(const Operand& operand, Dice dice) {
-  return generate(operand.elements(), [dice, type = operand.dtype](int64_t index) {
-    const auto odd = static_cast<int32_t>(static_cast<int64_t>(dice.at(index)) >> 39) | 1;
-    return rounded(static_cast<float>(odd) * 0x1p-24F, type);
-  });
+  return generate(operand.elements(),
+                  [dice, type = operand.dtype](int64_t index) { return uniform_real(dice.at(index), type); });
 }
 
 Allowance sum_allowance(int64_t terms, DType input, bool exact) {

@@ -3,6 +3,7 @@
 #include "catalogue/dice.hpp"
 #include "catalogue/operand.hpp"
 #include "reference/reference.hpp"
+#include "reference/rounding.hpp"
 
 // The inputs and bounds that all operations share which add up terms.
 namespace tiletune::reference {
@@ -13,9 +14,22 @@ inline float small_integer(uint64_t bits, uint32_t most) {
   return (bits & 1) != 0 ? magnitude : -magnitude;
 }
 
+/// A zero-mean real in (-1, 1), never zero, that the type holds exactly.
+inline float uniform_real(uint64_t bits, DType type) {
+  const auto odd = static_cast<int32_t>(static_cast<int64_t>(bits) >> 39) | 1;
+  return rounded(static_cast<float>(odd) * 0x1p-24F, type);
+}
+
+/// How many of a sum's last terms should cancel its first ones. Dropping either one of a pair then shows,
+/// and the sum stays small enough for any output type.
+constexpr int64_t cancelling_pairs(int64_t terms) {
+  // Sums of this many small terms rarely pass 256, so that even bf16 shows a missing one.
+  constexpr int64_t longest_plain_sum = 512;
+  return terms > longest_plain_sum ? ((terms - (longest_plain_sum / 2)) / 2) | 1 : 0;
+}
+
 Tensor small_integers(const Operand& operand, uint32_t most, Dice dice);
 
-/// Zero-mean reals in (-1, 1), never zero, that the operand's type holds exactly.
 Tensor uniform_reals(const Operand& operand, Dice dice);
 
 /// The allowance for a sum of `terms` terms. On exact inputs, only approximate algorithms have one.

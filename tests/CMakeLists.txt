@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/onnx[^/]*$")
 add_executable(tiletune_tests ${sources})
 target_link_libraries(tiletune_tests
   PRIVATE app tuner cuda_toolkit GTest::gmock nlohmann_json::nlohmann_json pugixml::pugixml SQLiteCpp)
@@ -11,12 +12,27 @@ target_compile_options(tiletune_tests PRIVATE -O0)
 target_precompile_headers(tiletune_tests PRIVATE ${common_headers} <gmock/gmock.h> <nlohmann/json.hpp>)
 add_dependencies(tiletune_tests tiletune)
 
+find_path(ONNX_DATA node PATHS /usr/share/libonnx-testdata/data NO_DEFAULT_PATH)
+find_library(ONNX_LIBRARY onnx_proto)
+find_library(PROTOBUF_LIBRARY protobuf)
+if(ONNX_DATA AND ONNX_LIBRARY AND PROTOBUF_LIBRARY)
+  target_sources(tiletune_tests PRIVATE support/onnx.cpp reference/onnx_test.cpp)
+  target_compile_definitions(tiletune_tests PRIVATE ONNX_ML ONNX_NAMESPACE=onnx TILETUNE_ONNX_DATA="${ONNX_DATA}")
+  target_link_libraries(tiletune_tests PRIVATE ${ONNX_LIBRARY} ${PROTOBUF_LIBRARY})
+else()
+  message(WARNING "The references will not be tested against ONNX: its test data, library or protobuf is missing")
+endif()
+
 if(CUDAToolkit_FOUND)
   add_executable(tiletune_on_mock_gpu ../app/main.cpp tuner/mock_gpu.cpp)
   target_link_libraries(tiletune_on_mock_gpu PRIVATE app tuner)
   target_include_directories(tiletune_on_mock_gpu SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   add_dependencies(tiletune_tests tiletune_on_mock_gpu)
 endif()
+
+add_executable(topk_rows benchmarks/topk_rows.cpp)
+target_link_libraries(topk_rows PRIVATE tuner cuda_toolkit)
+add_dependencies(tiletune_tests topk_rows)
 
 include(GoogleTest)
 gtest_discover_tests(tiletune_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1200)

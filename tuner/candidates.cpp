@@ -109,7 +109,7 @@ Candidate make_candidate(const Strategy& strategy, const Tiling& tiling, const P
 std::vector<Candidate> list_candidates(const Problem& problem, const DeviceInfo& device, const Selection& selection) {
   std::vector<Candidate> candidates;
   for (const Strategy* strategy : selection.strategies) {
-    if (strategy->op == problem.op) {
+    if (strategy->is_for(problem)) {
       for (const Tiling& tiling : selection.tilings(*strategy, device)) {
         candidates.push_back(make_candidate(*strategy, tiling, problem, device));
       }

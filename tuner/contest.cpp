@@ -180,7 +180,8 @@ void Contest::validate_and_time(Worker& worker, const Report& report) {
     for (size_t done = 0; done < order.size(); ++done) {
       Entrant& entrant = *order[done];
       report(last && timed() ? "timing" : "validating", fraction(done));
-      const bool passed = entrant.open && attempt(entrant, [&](const Job& job) {
+      const bool is_due = entrant.open && (kinds_[kind].binds_vendors || !entrant.result.vendor);
+      const bool passed = is_due && attempt(entrant, [&](const Job& job) {
                             worker.validate(job, deadline_);
                             if (last && timed()) {
                               screen(worker, entrant, job);

@@ -19,9 +19,9 @@ class AxisSummary {
 
   /// Empty if every coordinate is affected.
   [[nodiscard]] std::string describe(const std::string& noun) const {
-    const auto count = std::count(hit_.begin(), hit_.end(), true);
-    const int64_t first = std::find(hit_.begin(), hit_.end(), true) - hit_.begin();
-    const int64_t end = hit_.rend() - std::find(hit_.rbegin(), hit_.rend(), true);
+    const auto count = std::ranges::count(hit_, true);
+    const int64_t first = std::ranges::find(hit_, true) - hit_.begin();
+    const int64_t end = hit_.rend() - std::ranges::find(hit_.rbegin(), hit_.rend(), true);
     if (count == std::ssize(hit_)) {
       return "";
     }

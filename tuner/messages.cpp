@@ -30,7 +30,7 @@ struct adl_serializer<std::variant<Alternatives...>> {
 namespace tiletune {
 
 namespace reference {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allowance, fma, tensor_core, approximate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allowance, fma, tensor_core, approximate, indexed_axis)
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, kind, id, model, driver, ordinal, architecture, multiprocessors,

@@ -6,6 +6,7 @@
 #include "catalogue/problem_lines.hpp"
 #include "kernels/measure/judge.cuh"
 #include "tuner/explain.hpp"
+#include "tuner/other_ties.hpp"
 
 namespace tiletune {
 namespace {
@@ -91,7 +92,7 @@ std::string OperandSets::download(size_t operand, int set) const {
 void OperandSets::inspect(int set, Arithmetic arithmetic) {
   for (size_t operand = 0; operand < images_.size(); ++operand) {
     if (problem_.operands[operand].written) {
-      inspect_output(operand, set, allowance_for(header_.allowances[operand], arithmetic));
+      inspect_output(operand, set, arithmetic);
     } else {
       inspect_input(operand, set);
     }
@@ -129,7 +130,8 @@ void OperandSets::inspect_input(size_t operand, int set) {
   }
 }
 
-void OperandSets::inspect_output(size_t operand, int set, float allowance) {
+void OperandSets::inspect_output(size_t operand, int set, Arithmetic arithmetic) {
+  const float allowance = allowance_for(header_.allowances[operand], arithmetic);
   const Image& layout = layout_.images[operand];
   const Index count = layout.size / size_of(problem_.operands[operand].dtype);
   const auto answers = [&](const Memory& trial) {
@@ -150,7 +152,12 @@ void OperandSets::inspect_output(size_t operand, int set, float allowance) {
     copy = download(operand, set);
     check.stored = reinterpret_cast<const std::byte*>(copy.data());
   }
-  if (!all_right(check)) {
+  const auto breaks_ties_its_own_way = [&] {
+    const int axis = header_.allowances[operand].indexed_axis;
+    const std::byte* source = on_host_.get() + layout_.starts.front() + layout_.images.front().first;
+    return arithmetic == Arithmetic::approximate && axis >= 0 && selects_equal_values(check, problem_, source, axis);
+  };
+  if (!all_right(check) && !breaks_ties_its_own_way()) {
     throw Fault(Status::wrong, fmt::format("on {} inputs, {}", header_.kind, explain(check)));
   }
 }

@@ -28,7 +28,7 @@ class OperandSets {
  private:
   [[nodiscard]] std::byte* image(size_t operand, int set) const;
   void inspect_input(size_t operand, int set);
-  void inspect_output(size_t operand, int set, float allowance);
+  void inspect_output(size_t operand, int set, Arithmetic arithmetic);
   /// Runs a comparison kernel, and says whether it found a fault.
   bool inspector_objects(size_t operand, std::vector<Argument> arguments);
 

@@ -11,8 +11,8 @@ namespace tiletune {
 /// Follows a session. Calls come from any thread, but one at a time.
 struct Observer {
   /// `fraction` is of this problem's own work.
-  std::function<void(size_t problem, std::string_view activity, double fraction)> working = [](auto...) {};
-  std::function<void(size_t problem, const Standing& standing)> finished = [](auto...) {};
+  std::function<void(size_t problem, std::string_view activity, double fraction)> working = [](const auto&...) {};
+  std::function<void(size_t problem, const Standing& standing)> finished = [](const auto&...) {};
 };
 
 struct Agenda {

@@ -4,7 +4,7 @@ namespace tiletune {
 
 TrialSupply::Order TrialSupply::order(const Problem& problem, const reference::InputKind& kind, uint64_t seed,
                                       bool fenced) {
-  const auto make = [&problem, kind, seed, fenced] { return make_trial(problem, kind, seed, fenced); };
+  auto make = [&problem, kind, seed, fenced] { return make_trial(problem, kind, seed, fenced); };
   // Each also holds a thread and a descriptor, so even the smallest has a price.
   const double bytes = std::max(trial_bytes(problem), 0x1p26);
   if (bytes > free_bytes_) {

@@ -79,4 +79,25 @@ TILETUNE_DEVICE void arrive_named(int barrier, int units) {
 
 #endif
 
+/// A phase in which the cube's units share the indices below `count`.
+template <class Body>
+TILETUNE_DEVICE void for_each_index(Index count, Body body) {
+#ifdef TILETUNE_CPU
+  for (Index index = 0; index < count; ++index) {
+#else
+  for (Index index = unit_index(); index < count; index += unit_count()) {
+#endif
+    body(index);
+  }
+}
+
+/// For a counter that only this cube uses. Returns its old value.
+TILETUNE_DEVICE u32 atomic_increment(u32* counter) {
+#ifdef TILETUNE_CPU
+  return (*counter)++;
+#else
+  return atomicAdd(counter, 1U);
+#endif
+}
+
 }  // namespace tiletune::arch

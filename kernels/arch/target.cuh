@@ -19,6 +19,9 @@
 #define TILETUNE_KERNEL(units, residents) __global__ void __launch_bounds__(units, residents)
 #else
 #define TILETUNE_CPU
+#ifndef __grid_constant__
+#define __grid_constant__  // NOLINT(bugprone-reserved-identifier): CUDA's keyword.
+#endif
 #define TILETUNE_DEVICE inline
 #define TILETUNE_UNROLL _Pragma("GCC unroll 32")
 #define TILETUNE_UNROLL_ON_GPU _Pragma("GCC unroll 1")

@@ -44,11 +44,9 @@ TILETUNE_DEVICE Packed<T, Width> pack_lanes(const Line<float, Width>& line) {
 template <class T, int Width>
 inline Line<float, Width> unpack(const Packed<T, Width>& packed) {
   using Floats = typename Lanes<float, Width>::Type;
-  if constexpr (Width == 1) {
-    return unpack_lanes<T, Width>(packed);
-  } else if constexpr (sizeof(T) == 4) {
+  if constexpr (Width > 1 && sizeof(T) == 4) {
     return {__builtin_bit_cast(Floats, packed.at)};
-  } else if constexpr (same_type<T, bf16>) {
+  } else if constexpr (Width > 1 && same_type<T, bf16>) {
     const auto halves = __builtin_bit_cast(typename Lanes<u16, Width>::Type, packed.at);
     return {__builtin_bit_cast(Floats, __builtin_convertvector(halves, typename Lanes<u32, Width>::Type) << 16)};
 #ifdef __F16C__
@@ -69,11 +67,9 @@ inline Line<float, Width> unpack(const Packed<T, Width>& packed) {
 template <class T, int Width>
 inline Packed<T, Width> pack(const Line<float, Width>& line) {
   using Result = decltype(Packed<T, Width>::at);
-  if constexpr (Width == 1) {
-    return pack_lanes<T, Width>(line);
-  } else if constexpr (sizeof(T) == 4) {
+  if constexpr (Width > 1 && sizeof(T) == 4) {
     return {__builtin_bit_cast(Result, line.at)};
-  } else if constexpr (same_type<T, bf16>) {
+  } else if constexpr (Width > 1 && same_type<T, bf16>) {
     const auto bits = __builtin_bit_cast(typename Lanes<u32, Width>::Type, line.at);
     const auto rounded = (bits & 0x7FFFFFFF) > 0x7F800000 ? 0x7FFF : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
     return {__builtin_bit_cast(Result, __builtin_convertvector(rounded, typename Lanes<u16, Width>::Type))};
@@ -100,6 +96,20 @@ TILETUNE_DEVICE Packed<T, Width> pack(const Line<float, Width>& line) {
   return pack_lanes<T, Width>(line);
 }
 #endif
+
+template <int Width>
+TILETUNE_DEVICE Line<u32, Width> bits_in(const Line<float, Width>& line) {
+  if constexpr (Line<float, Width>::is_vector) {
+    return {pack<float>(line).at};
+  } else {
+    Line<u32, Width> bits{};
+    TILETUNE_UNROLL
+    for (int lane = 0; lane < Width; ++lane) {
+      bits.at[lane] = bits_of(line.at[lane]);
+    }
+    return bits;
+  }
+}
 
 template <int Width, class T>
 TILETUNE_DEVICE Line<float, Width> load_line(const T* from) {

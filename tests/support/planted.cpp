@@ -5,11 +5,12 @@
 namespace tiletune {
 
 Outcome Planted::gate(const std::string& kernel, const std::string& from, const std::string& to, const Words& more) {
-  const std::string source = read_file(source_path("tests/kernels/sources/" + kernel + ".cu"));
   const std::string manifest = read_file(source_path("tests/kernels/sources/" + kernel + ".json"));
+  const std::string file = Json::parse(manifest)["source"];
+  const std::string source = read_file(source_path("tests/kernels/sources/" + file));
   const bool in_source = source.find(from) != std::string::npos;
   changed_line_ = 1 + std::ranges::count(source.substr(0, source.find(from)), '\n');
-  write(kernel + ".cu", in_source ? replaced(source, from, to) : source);
+  write(file, in_source ? replaced(source, from, to) : source);
   write(kernel + ".json", in_source ? manifest : replaced(manifest, from, to));
   Words arguments{"check", "--kernel", kernel + ".json", "--format", "json"};
   arguments.insert(arguments.end(), more.begin(), more.end());

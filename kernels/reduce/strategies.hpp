@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kernels/strategy.hpp"
+
+namespace tiletune::reduce {
+
+Strategy rows_strategy();
+Strategy columns_strategy();
+Strategy short_rows_strategy();
+Strategy topk_registers_strategy();
+Strategy topk_plane_strategy();
+Strategy topk_threshold_strategy();
+Strategy topk_radix_strategy();
+
+}  // namespace tiletune::reduce
