@@ -107,7 +107,7 @@ Strategy topk_threshold_strategy() {
        .summary = "long rows: one pass for the maxima of groups, and then only the best k groups",
        .runs_on = any_device,
        .defaults =
-           [](const DeviceInfo& device) { return each("group", {16, 64, 128, 256}) * cube_sizes(device, {256, 1024}); },
+           [](const DeviceInfo& device) { return each("group", {16, 64, 128, 256}) * cube_sizes(device, {256, 512}); },
        .wide =
            [](const DeviceInfo& device) {
              return each("group", {16, 32, 64, 128, 256, 512}) * cube_sizes(device, {128, 256, 512, 1024});

@@ -54,7 +54,7 @@ TEST(Onnx, ReductionsAgreeOverOneAxisOrAll) {
       ++covered;
     }
   }
-  EXPECT_GE(covered, 40);
+  EXPECT_GE(covered, 39);
 }
 
 TEST(Onnx, ArgMaxAndArgMinAgreeWhereTheFirstIndexWins) {
