@@ -19,7 +19,7 @@ int64_t parse_number(const FieldRule& rule, std::string_view text) {
   }
   if (error != std::errc() || end != text.end()) {
     throw InputError("{} must be {}, not {}", rule.name,
-                     rule.kind == FieldRule::Kind::numbers ? "whole numbers such as 7x7" : "a whole number",
+                     rule.kind == FieldRule::Kind::number ? "a whole number" : "whole numbers such as 7x7",
                      excerpt(text));
   }
   if (number < rule.least) {
@@ -31,7 +31,7 @@ int64_t parse_number(const FieldRule& rule, std::string_view text) {
 }  // namespace
 
 Value FieldRule::parse(std::string_view text) const {
-  const std::string word = lower_case(text);
+  std::string word = lower_case(text);
   if (kind == Kind::number) {
     return parse_number(*this, word);
   }
@@ -41,6 +41,15 @@ Value FieldRule::parse(std::string_view text) const {
       numbers.push_back(parse_number(*this, item));
     }
     return numbers;
+  }
+  if (kind == Kind::pairs) {
+    Pairs pairs;
+    for (const std::string_view item : split(word, 'x')) {
+      const size_t colon = item.find(':');
+      pairs.emplace_back(parse_number(*this, item.substr(0, colon)),
+                         parse_number({.name = name, .kind = kind, .least = INT64_MIN}, item.substr(colon + 1)));
+    }
+    return pairs;
   }
   if (kind == Kind::choice) {
     if (std::ranges::find(choices, word) == choices.end()) {
@@ -59,11 +68,27 @@ std::string text_of(const Value& value) {
       []<class T>(const T& held) {
         if constexpr (std::is_same_v<T, Extents>) {
           return fmt::to_string(fmt::join(held, "x"));
+        } else if constexpr (std::is_same_v<T, Pairs>) {
+          std::string text;
+          for (const auto& [before, after] : held) {
+            text += fmt::format("{}{}{}", text.empty() ? "" : "x", before,
+                                before == after ? "" : fmt::format(":{}", after));
+          }
+          return text;
         } else {
           return fmt::to_string(held);
         }
       },
       value);
+}
+
+bool matches(const Value& pattern, const Value& value) {
+  const auto repeats = [&]<class List>(const List* one) {
+    const auto* items = std::get_if<List>(&value);
+    return one != nullptr && one->size() == 1 && items != nullptr &&
+           std::ranges::count(*items, one->front()) == std::ssize(*items);
+  };
+  return pattern == value || repeats(std::get_if<Extents>(&pattern)) || repeats(std::get_if<Pairs>(&pattern));
 }
 
 const Value* Fields::find(std::string_view name) const {

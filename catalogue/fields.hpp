@@ -10,18 +10,28 @@
 
 namespace tiletune {
 
-using Value = std::variant<bool, int64_t, std::string, Extents>;
+/// Before and after, for each axis.
+using Pairs = std::vector<std::pair<int64_t, int64_t>>;
+using Value = std::variant<bool, int64_t, std::string, Extents, Pairs>;
+
+class Fields;
 
 /// What a field may hold.
 struct FieldRule {
-  enum class Kind : uint8_t { flag, number, numbers, choice };
+  enum class Kind : uint8_t { flag, number, numbers, pairs, choice };
 
   std::string name;
   Kind kind = Kind::number;
   std::string fallback;  ///< The default, as a user would type it. Without one, an omitted field stays absent.
   bool required = false;
-  int64_t least = 1;
+  int64_t least = 1;  ///< The second of a pair has no such bound.
   std::vector<std::string> choices;
+  /// For a default that depends on the fields before this one.
+  std::string (*fallback_from)(const Fields& earlier) = nullptr;
+
+  [[nodiscard]] std::string fallback_for(const Fields& fields) const {
+    return fallback_from != nullptr ? fallback_from(fields) : fallback;
+  }
 
   /// Throws an InputError that names the field, but not its place.
   [[nodiscard]] Value parse(std::string_view text) const;
@@ -29,6 +39,9 @@ struct FieldRule {
 
 /// A value as it stands in a problem line.
 std::string text_of(const Value& value);
+
+/// Whether they are equal, or `pattern` is a list of one that stands for each item of `value`.
+bool matches(const Value& pattern, const Value& value);
 
 struct Field {
   std::string name;

@@ -1,5 +1,6 @@
 #include "catalogue/operation.hpp"
 
+#include "catalogue/conv.hpp"
 #include "catalogue/errors.hpp"
 #include "catalogue/matmul.hpp"
 #include "catalogue/reduce.hpp"
@@ -8,7 +9,7 @@
 namespace tiletune {
 
 const std::vector<Operation>& operations() {
-  static const std::vector<Operation> all{matmul_operation(), reduce_operation()};
+  static const std::vector<Operation> all{matmul_operation(), conv_operation(), reduce_operation()};
   return all;
 }
 

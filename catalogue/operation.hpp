@@ -23,6 +23,7 @@ struct Description {
   std::vector<OperandShape> operands;
   double flops = 0;
   std::string label;  ///< Names a problem that its user did not name.
+  Fields derived;
 };
 
 /// All that the catalogue knows of one operation.
@@ -30,6 +31,7 @@ struct Operation {
   std::string name;
   std::vector<std::string> dtypes;
   std::vector<std::string> operands;  ///< All that a problem can have.
+  std::vector<std::string> derived;   ///< The lists in a Description's `derived`.
   std::vector<FieldRule> fields;
   /// Checks the fields against each other, throwing InputError, and puts them into their canonical form.
   Description (*describe)(Fields& fields) = nullptr;

@@ -40,8 +40,8 @@ class Pending {
   void parse_into(Fields& fields, const FieldRule& rule) {
     if (const Setting* setting = take(rule.name)) {
       fields.set(rule.name, at_place(setting->place, [&] { return rule.parse(setting->text); }));
-    } else if (!rule.fallback.empty()) {
-      fields.set(rule.name, rule.parse(rule.fallback));
+    } else if (const std::string fallback = rule.fallback_for(fields); !fallback.empty()) {
+      fields.set(rule.name, rule.parse(fallback));
     } else if (rule.required) {
       throw InputError("{}: the field '{}' is missing", place_, rule.name);
     }
@@ -83,12 +83,10 @@ std::vector<FieldRule> layout_rules(const Description& description) {
 std::string canonical_line(const Problem& problem, const std::vector<FieldRule>& rules) {
   std::string line = problem.op;
   for (const auto& [name, value] : problem.fields) {
-    const std::string text = text_of(value);
     const auto rule = std::ranges::find(rules, name, &FieldRule::name);
-    const bool is_default =
-        name == "out_dtype" ? text == name_of(problem.dtype) : rule != rules.end() && text == rule->fallback;
-    if (name == "dtype" || !is_default) {
-      line += fmt::format(" {}={}", name, text);
+    const std::string fallback = rule != rules.end() && name != "dtype" ? rule->fallback_for(problem.fields) : "";
+    if (fallback.empty() || !matches(rule->parse(fallback), value)) {
+      line += fmt::format(" {}={}", name, text_of(value));
     }
   }
   return line;
@@ -124,7 +122,10 @@ const std::vector<FieldRule>& field_rules(const Operation& operation) {
     for (const Operation& each : operations()) {
       std::vector<FieldRule>& rules = all[each.name];
       rules.push_back({.name = "dtype", .kind = Kind::choice, .fallback = "f32", .choices = each.dtypes});
-      rules.push_back({.name = "out_dtype", .kind = Kind::choice, .choices = each.dtypes});
+      rules.push_back({.name = "out_dtype",
+                       .kind = Kind::choice,
+                       .choices = each.dtypes,
+                       .fallback_from = [](const Fields& earlier) { return earlier.word("dtype"); }});
       rules.insert(rules.end(), each.fields.begin(), each.fields.end());
       rules.push_back({.name = "row_align", .fallback = "1"});
       rules.push_back({.name = "count", .fallback = "1"});
@@ -148,9 +149,6 @@ Problem make_problem(const std::vector<Setting>& settings, const std::string& pl
   Problem problem{.place = place, .op = operation.name};
   Fields& fields = problem.fields;
   for (const FieldRule& rule : rules) {
-    if (rule.name == "out_dtype") {
-      fields.set(rule.name, fields.word("dtype"));
-    }
     pending.parse_into(fields, rule);
   }
   problem.count = fields.number("count");
@@ -165,6 +163,7 @@ Problem make_problem(const std::vector<Setting>& settings, const std::string& pl
   problem.operands = at_place(place, [&] { return lay_out(description.operands, fields); });
   problem.dtype = dtype_named(fields.word("dtype"));
   problem.flops = description.flops;
+  problem.derived = description.derived;
   problem.name = name != nullptr ? name->text : fmt::format("{}-{}", description.label, name_of(problem.dtype));
   problem.line = canonical_line(problem, rules);
   return problem;

@@ -20,6 +20,7 @@ struct Problem {
   DType dtype = DType::f32;
   /// With defaults filled in. `strides.x` and `offset.x` are present only where they change the layout.
   Fields fields;
+  Fields derived;  ///< What follows from the fields, such as the extents of an output.
   std::vector<Operand> operands;
   double flops = 0;
   /// The canonical problem line, without name and count: equal lines are the same work.

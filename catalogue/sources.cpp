@@ -11,7 +11,7 @@
 
 namespace tiletune {
 
-std::span<const EmbeddedFile> embedded_suites();
+std::span<const EmbeddedFile> embedded_suites();  // NOLINT(misc-use-internal-linkage): the build generates it
 
 namespace {
 

@@ -20,6 +20,13 @@ if(CUDAToolkit_FOUND AND TARGET CUDA::cublasLt)
   add_vendor_module(cublaslt cublaslt.cpp CUDA::cublasLt)
 endif()
 
+find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+find_path(CUDNN_INCLUDES cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(CUDAToolkit_FOUND AND CUDNN_LIBRARY AND CUDNN_INCLUDES)
+  add_vendor_module(cudnn cudnn.cpp ${CUDNN_LIBRARY})
+  target_include_directories(tiletune_cudnn SYSTEM PRIVATE ${CUDNN_INCLUDES} ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
 # nvcc takes minutes over CUB, so by default only a machine with a GPU builds this baseline.
 if(EXISTS /dev/nvidiactl)
   set(has_gpu ON)

@@ -32,6 +32,11 @@ class Config {
   Config& number(std::string_view name, int64_t value);
   Config& tunables(const Tiling& tiling, std::initializer_list<std::string_view> names);
 
+  Config& merge(const Config& other) {
+    members_ += other.members_;
+    return *this;
+  }
+
   /// `instance("matmul/staged.cuh", "matmul::staged")` is `tiletune::matmul::staged<Config>`.
   [[nodiscard]] Kernel instance(std::string_view header, std::string_view function) const;
 

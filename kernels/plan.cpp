@@ -19,10 +19,14 @@ std::optional<Refusal> broken_limit(const TensorMapRecipe& map) {
   if (any(map.stride_bytes, [](int64_t stride) { return stride % 16 != 0 || stride >= (int64_t{1} << 40); })) {
     return refuse("a tensor map's strides are multiples of 16 bytes, below 2^40");
   }
+  for (size_t axis = 0; axis < map.box.size(); ++axis) {
+    if (map.step(axis) > (axis == 0 ? 1 : 8) || map.box[axis] * map.step(axis) > 256) {
+      return refuse("a box spans up to 256 elements a side, in steps of up to 8");
+    }
+  }
   const int64_t row_bytes = map.box.front() * map.element_bytes;
-  if (any(map.box, [](int64_t side) { return side > 256; }) || row_bytes % 16 != 0 ||
-      (map.swizzle_bytes > 16 && row_bytes > map.swizzle_bytes)) {
-    return refuse("a box has sides up to 256, and rows in multiples of 16 bytes within the swizzle span");
+  if (row_bytes % 16 != 0 || (map.swizzle_bytes > 16 && row_bytes > map.swizzle_bytes)) {
+    return refuse("a box's rows are multiples of 16 bytes, within the swizzle span");
   }
   return std::nullopt;
 }

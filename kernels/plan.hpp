@@ -30,6 +30,9 @@ struct TensorMapRecipe {
   Extents stride_bytes;  ///< For all axes but the first.
   Extents box;
   int swizzle_bytes = 128;  ///< 16 means none.
+  Extents steps;            ///< Optional: a box takes every so-manyth element, and has `box` of them all the same.
+
+  [[nodiscard]] int64_t step(size_t axis) const { return steps.empty() ? 1 : steps[axis]; }
 };
 
 using Bytes = std::vector<uint8_t>;

@@ -16,8 +16,8 @@ constexpr std::string_view no_tunables = "default";
 
 Tiling Tiling::parse(std::string_view text) {
   Tiling tiling;
-  if (text == no_tunables) {
-    return tiling;
+  if (!text.empty() && text.find('=') == std::string_view::npos) {
+    return {.name = std::string(text == no_tunables ? "" : text)};
   }
   for (const std::string_view item : split(text, ',')) {
     const std::vector<std::string_view> sides = split(item, '=');
@@ -32,21 +32,27 @@ Tiling Tiling::parse(std::string_view text) {
 }
 
 std::string Tiling::text() const {
+  if (!name.empty()) {
+    return name;
+  }
   std::string text;
-  for (const auto& [name, value] : tunables) {
-    text += (text.empty() ? "" : ",") + name + "=" + std::to_string(value);
+  for (const auto& [tunable, value] : tunables) {
+    text += (text.empty() ? "" : ",") + tunable + "=" + std::to_string(value);
   }
   return text.empty() ? std::string(no_tunables) : text;
 }
 
 bool Tiling::includes(const Tiling& part) const {
+  if (part.tunables.empty() || !name.empty()) {
+    return text() == part.text();
+  }
   return std::ranges::all_of(part.tunables, [&](const Tunable& one) { return std::ranges::count(tunables, one) > 0; });
 }
 
-int Tiling::operator[](std::string_view name) const {
-  const auto found = std::ranges::find(tunables, name, &Tunable::name);
+int Tiling::operator[](std::string_view tunable) const {
+  const auto found = std::ranges::find(tunables, tunable, &Tunable::name);
   if (found == tunables.end()) {
-    throw std::out_of_range(fmt::format("no tunable '{}'", name));
+    throw std::out_of_range(fmt::format("no tunable '{}'", tunable));
   }
   return found->value;
 }
@@ -66,6 +72,13 @@ Tilings each(const std::string& name, const std::vector<int>& values) {
   Tilings tilings;
   for (const int value : values) {
     tilings.push_back({.tunables = {{.name = name, .value = value}}});
+  }
+  return tilings;
+}
+
+Tilings presets(const std::vector<std::string>& names, Tilings tilings) {
+  for (size_t i = 0; i < names.size(); ++i) {
+    tilings.at(i).name = names[i];
   }
   return tilings;
 }

@@ -12,13 +12,6 @@ namespace {
 
 std::vector<InputKind> kinds(const Problem& /*problem*/) { return {{.name = "exact"}, {.name = "uniform"}}; }
 
-uint32_t largest_factor(const Matmul& problem) {
-  if (problem.k > (int64_t{1} << 21)) {
-    return 1;
-  }
-  return problem.k <= 16 || (problem.k <= 4096 && problem.c.dtype == DType::f32) ? 5 : 2;
-}
-
 void cancel_in_pairs(const Matmul& problem, Tensor& a, Tensor& b) {
   const int64_t k = problem.k;
   const int64_t n = problem.n;
@@ -55,13 +48,7 @@ void scatter_wide_values(const Matmul& problem, Tensor& a, Tensor& b, Dice dice)
 std::vector<Tensor> inputs(const Problem& generic, const InputKind& kind, Dice dice) {
   const Matmul problem(generic);
   const bool exact = kind.name == "exact";
-  std::vector<Tensor> tensors;
-  for (const Operand& operand : generic.operands) {
-    if (!operand.written) {
-      const Dice own = dice.fork(tensors.size());
-      tensors.push_back(exact ? small_integers(operand, largest_factor(problem), own) : uniform_reals(operand, own));
-    }
-  }
+  std::vector<Tensor> tensors = dense_inputs(generic, kind, largest_exact_factor(problem.k, problem.c.dtype), dice);
   if (exact && (problem.c.dtype != DType::f32 || problem.k > (int64_t{1} << 21))) {
     cancel_in_pairs(problem, tensors[0], tensors[1]);
   }

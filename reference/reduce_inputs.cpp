@@ -131,6 +131,7 @@ float pattern_value(const Row& row, int64_t position, int64_t first, int64_t sec
   const DType type = row.problem.x.dtype;
   const bool marked = position == first || position == second;
   const float ordinary = small_integer(row.bits(position), 100);
+  const float zero = position == first ? 0.0F : -0.0F;
   switch (static_cast<Pattern>(row.slot % static_cast<int>(Pattern::count))) {
     case Pattern::nans:
       return marked ? std::copysign(NAN, row.sign(position)) : (row.is_among(position, 4) ? INFINITY : ordinary);
@@ -139,9 +140,9 @@ float pattern_value(const Row& row, int64_t position, int64_t first, int64_t sec
     case Pattern::worst_infinity:
       return -INFINITY;
     case Pattern::negative_zero_first:
-      return marked ? (position == first ? -0.0F : 0.0F) : -std::abs(ordinary);
+      return marked ? -zero : -std::abs(ordinary);
     case Pattern::positive_zero_first:
-      return marked ? (position == first ? 0.0F : -0.0F) : -std::abs(ordinary);
+      return marked ? zero : -std::abs(ordinary);
     case Pattern::all_equal:
       return -3;
     case Pattern::ascending:

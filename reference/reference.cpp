@@ -2,13 +2,15 @@
 
 #include <map>
 
+#include "reference/conv.hpp"
 #include "reference/matmul.hpp"
 #include "reference/reduce.hpp"
 
 namespace tiletune::reference {
 
 const Reference& reference_for(const Problem& problem) {
-  static const std::map<std::string, Reference> by_operation{{"matmul", matmul()}, {"reduce", reduce()}};
+  static const std::map<std::string, Reference> by_operation{
+      {"matmul", matmul()}, {"conv", conv()}, {"reduce", reduce()}};
   return by_operation.at(problem.op);
 }
 

@@ -28,7 +28,7 @@ inline float rounded(float value, DType type) {
 
 /// The bits that store `value`, which the type must hold exactly. Every NaN becomes a plain quiet one.
 inline uint32_t encoded(float value, DType type) {
-  const uint32_t bits = std::bit_cast<uint32_t>(std::isnan(value) ? std::copysign(NAN, value) : value);
+  const auto bits = std::bit_cast<uint32_t>(std::isnan(value) ? std::copysign(NAN, value) : value);
   if (type != DType::f16) {
     return type == DType::bf16 ? bits >> 16 : bits;
   }

@@ -4,13 +4,25 @@
 
 namespace tiletune::reference {
 
-Tensor small_integers(const Operand& operand, uint32_t most, Dice dice) {
-  return generate(operand.elements(), [=](int64_t index) { return small_integer(dice.at(index), most); });
+uint32_t largest_exact_factor(int64_t terms, DType output) {
+  if (terms > (int64_t{1} << 21)) {
+    return 1;
+  }
+  return terms <= 16 || (terms <= 4096 && output == DType::f32) ? 5 : 2;
 }
 
-Tensor uniform_reals(const Operand& operand, Dice dice) {
-  return generate(operand.elements(),
-                  [dice, type = operand.dtype](int64_t index) { return uniform_real(dice.at(index), type); });
+std::vector<Tensor> dense_inputs(const Problem& problem, const InputKind& kind, uint32_t largest, Dice dice) {
+  std::vector<Tensor> tensors;
+  for (const Operand& operand : problem.operands) {
+    const Dice own = dice.fork(tensors.size());
+    const auto integer = [=](int64_t index) { return small_integer(own.at(index), largest); };
+    const auto real = [=, type = operand.dtype](int64_t index) { return uniform_real(own.at(index), type); };
+    if (!operand.written) {
+      tensors.push_back(kind.name == "exact" ? generate(operand.elements(), integer)
+                                             : generate(operand.elements(), real));
+    }
+  }
+  return tensors;
 }
 
 Allowance sum_allowance(int64_t terms, DType input, bool exact) {

@@ -28,9 +28,11 @@ constexpr int64_t cancelling_pairs(int64_t terms) {
   return terms > longest_plain_sum ? ((terms - (longest_plain_sum / 2)) / 2) | 1 : 0;
 }
 
-Tensor small_integers(const Operand& operand, uint32_t most, Dice dice);
+/// How large the factors of an exact sum of products may be.
+uint32_t largest_exact_factor(int64_t terms, DType output);
 
-Tensor uniform_reals(const Operand& operand, Dice dice);
+/// Each input as small integers up to `largest` or as uniform reals, as the kind says.
+std::vector<Tensor> dense_inputs(const Problem& problem, const InputKind& kind, uint32_t largest, Dice dice);
 
 /// The allowance for a sum of `terms` terms. On exact inputs, only approximate algorithms have one.
 Allowance sum_allowance(int64_t terms, DType input, bool exact);

@@ -75,9 +75,7 @@ Tilings Selection::tilings(const Strategy& strategy, const DeviceInfo& device) c
     all = std::move(all) + strategy.wide(device);
   }
   if (tiling) {
-    std::erase_if(all, [&](const Tiling& one) {
-      return !one.includes(*tiling) || tiling->tunables.empty() != one.tunables.empty();
-    });
+    std::erase_if(all, [&](const Tiling& one) { return !one.includes(*tiling); });
   }
   return all;
 }

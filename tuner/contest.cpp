@@ -67,10 +67,11 @@ void Contest::admit_champion(const std::vector<Result>& stored) {
   if (std::ranges::any_of(entrants_, is_champion) || strategy == built_in_strategies().end()) {
     return;
   }
-  const Tiling tiling = Tiling::parse(champion.tiling);
+
   const DeviceInfo& device = venue_.settings.device;
-  if (std::ranges::count(Selection{.tiling = tiling}.tilings(*strategy, device), tiling) > 0) {
-    entrants_.push_back({make_candidate(*strategy, tiling, problem_, device)});
+  const Tilings tilings = Selection{.breadth = Breadth::wide}.tilings(*strategy, device);
+  if (const auto tiling = std::ranges::find(tilings, champion.tiling, &Tiling::text); tiling != tilings.end()) {
+    entrants_.push_back({make_candidate(*strategy, *tiling, problem_, device)});
     entrants_.back().shown =
         !venue_.selection.tiling && std::ranges::count(venue_.selection.strategies, &*strategy) > 0;
   }

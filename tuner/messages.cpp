@@ -37,7 +37,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, kind, id, model, driver, ordinal,
                                    shared_bytes_per_cube, cache_bytes, memory_bytes, vector_bytes, vector_registers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, path, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Address, buffer, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMapRecipe, base, element_bytes, extents, stride_bytes, box, swizzle_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMapRecipe, base, element_bytes, extents, stride_bytes, box, swizzle_bytes,
+                                   steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, cubes, units, shared_bytes, arguments)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VendorCall, module, algorithm)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, launches, vendor, workspace_bytes, arithmetic)

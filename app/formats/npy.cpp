@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <utility>
 
 #include "catalogue/errors.hpp"
 #include "catalogue/fields.hpp"

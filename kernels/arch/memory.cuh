@@ -107,4 +107,16 @@ inline Words<Bytes> load_words_if(bool inside, const void* from) {
 
 #endif
 
+/// The first `present` of a run of elements at any stride in global memory, and then zeros.
+template <int Bytes, class T>
+TILETUNE_DEVICE Words<Bytes> gather_words(const T* first, Index stride, Index present) {
+  constexpr int size = sizeof(T);
+  Words<Bytes> words{};
+  TILETUNE_UNROLL
+  for (int i = 0; i < Bytes / size; ++i) {
+    words.at[i * size / 4] |= load_words_if<size>(i < present, first + (i * stride)).at[0] << (i * size % 4 * 8);
+  }
+  return words;
+}
+
 }  // namespace tiletune::arch

@@ -44,6 +44,17 @@ constexpr bool same_type = false;
 template <class A>
 constexpr bool same_type<A, A> = true;
 
+template <bool First, class A, class B>
+struct Chosen {
+  using Type = A;
+};
+template <class A, class B>
+struct Chosen<false, A, B> {
+  using Type = B;
+};
+template <bool First, class A, class B>
+using Choice = typename Chosen<First, A, B>::Type;
+
 template <class A, class B>
 constexpr auto least(A a, B b) {
   return b < a ? b : a;

@@ -47,7 +47,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
 
   const TileShape tile{.rows = round_up(layout.m, layout.rows),
                        .columns = layout.b_pitch(),
-                       .multiply_adds_per_cycle = fma_rate(device) * layout.rows / (layout.rows + 4)};
+                       .multiply_adds_per_cycle = cost::fma_per_cycle(device) * layout.rows / (layout.rows + 4)};
   Plan plan = planner.finish(tile, {.kernel = config.instance("matmul/batched.cuh", "matmul::batched"),
                                     .cubes = along_x(ceil_div(planner.batch, matrices)),
                                     .units = along_x(units),

@@ -23,7 +23,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const TileShape tile{.rows = tiling["rows"] * blocks_per_cube,
                        .columns = widest,
                        .depth = line,
-                       .multiply_adds_per_cycle = fma_rate(device),
+                       .multiply_adds_per_cycle = cost::fma_per_cycle(device),
                        .leaf_rows = tiling["rows"],
                        .leaf_columns = 1};
   if (const auto refusal = planner.split(tile, tiling["split_waves"])) {

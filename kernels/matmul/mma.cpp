@@ -1,13 +1,8 @@
-#include <algorithm>
-
 #include "kernels/matmul/pipeline.hpp"
 #include "kernels/matmul/strategies.hpp"
 
 namespace tiletune::matmul {
 namespace {
-
-// A multiprocessor does about this many 16-bit multiply-adds a cycle with mma.sync, and half as many in TF32.
-constexpr double tensor_rate = 2500;
 
 Tilings tiles(const std::vector<std::vector<int>>& rows) {
   return table({"rows", "columns", "plane_rows", "plane_columns", "depth_bytes", "stages"}, rows);
@@ -37,37 +32,40 @@ Tilings wide(const DeviceInfo& /*device*/) {
 }
 
 Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& /*device*/) {
-  if (planner.a.dtype == DType::f32) {
+  return plan_on_engine(planner, tiling, mma_engine);
+}
+
+}  // namespace
+
+std::variant<Engine, Refusal> mma_engine(const Tiling& tiling, const EngineUse& use) {
+  if (use.input == DType::f32) {
     return refuse("tensor cores would round f32 to TF32");
   }
-  const int element = size_of(planner.a.dtype);
+  const int element = size_of(use.input);
   const int plane_rows = tiling["plane_rows"];
   const int plane_columns = tiling["plane_columns"];
   const TileShape tile{.rows = tiling["rows"],
                        .columns = tiling["columns"],
                        .depth = tiling["depth_bytes"] / element,
                        .stages = tiling["stages"],
-                       .multiply_adds_per_cycle = tensor_rate * 2 / element};
+                       .multiply_adds_per_cycle = cost::mma_per_cycle * 2 / element};
   const int planes = (tile.rows / plane_rows) * (tile.columns / plane_columns);
   if (planes < 1 || planes > 8) {
     return refuse("the tile is not 1 to 8 planes");
   }
-  if (const auto refusal = planner.split(tile, tiling["split_waves"])) {
-    return *refusal;
-  }
-  planner.use_tensor_cores();
-  PipelineSetup setup = set_up_pipeline(planner, tile, planes * plane_size, planner.c.line());
   // Where the sums are few, hold the compiler to 128 registers, so that 16 planes fit a multiprocessor.
-  const bool few_sums = plane_rows * plane_columns <= 64 * plane_size;
-  setup.config.tunables(tiling, {"plane_rows", "plane_columns"}).number("residents", few_sums ? 16 / planes : 1);
-  const int64_t scratch_bytes = int64_t{planes} * 16 * (plane_columns + 8) * 4;
-  return planner.finish(tile, {.kernel = setup.config.instance("matmul/mma.cuh", "matmul::mma"),
-                               .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),
-                               .units = along_x(int64_t{planes} * plane_size),
-                               .shared_bytes = std::max(setup.shared_bytes, scratch_bytes)});
+  const bool few_sums = (plane_rows * plane_columns / plane_size) + use.loader_registers <= 64;
+  return Engine{
+      .name = "mma",
+      .tile = tile,
+      .element_bytes = element,
+      .units = planes * plane_size,
+      .output_line = 16 / size_of(use.output),
+      .arithmetic = Arithmetic::tensor_core,
+      .config =
+          Config().tunables(tiling, {"plane_rows", "plane_columns"}).number("residents", few_sums ? 16 / planes : 1),
+      .scratch_bytes = int64_t{planes} * 16 * (plane_columns + 8) * 4};
 }
-
-}  // namespace
 
 Strategy mma_strategy() {
   return {.name = "matmul.mma",

@@ -2,7 +2,6 @@
 
 #include "kernels/arch/mma.cuh"
 #include "kernels/matmul/pipeline.cuh"
-#include "kernels/matmul/views.cuh"
 
 namespace tiletune::matmul {
 
@@ -81,26 +80,28 @@ class PlaneProduct {
   float sums_[Rows / 16][Columns / 8][4] = {};
 };
 
-template <class Config>
-TILETUNE_KERNEL(Config::units, Config::residents)
-mma(const typename Config::Input* a, const typename Config::Input* b, const typename Config::Input* bias,
-    typename Config::Output* c, Shape shape) {
+template <class Config, class CubeTile>
+TILETUNE_DEVICE void mma_cube(const CubeTile& own) {
   using Product = PlaneProduct<typename Config::Input, Config::plane_rows, Config::plane_columns>;
   constexpr int planes_across = Config::columns / Config::plane_columns;
   const int row = arch::plane_index() / planes_across * Config::plane_rows;
   const int column = arch::plane_index() % planes_across * Config::plane_columns;
-  const Work work = locate(shape, arch::cube_index(), Config::rows, Config::columns, 8);
 
   Product product;
-  run_pipeline<Config>(a, b, shape, work, [&](auto left, auto right) { product.add(left, row, right, column); });
+  own.run([&](auto left, auto right) { product.add(left, row, right, column); });
 
   arch::sync_cube();
   constexpr int width = Config::c_lines ? 16 / sizeof(typename Config::Output) : 1;
   float* scratch = reinterpret_cast<float*>(arch::shared_memory()) + (arch::plane_index() * 16 * Product::pitch);
-  const Epilogue<Config> epilogue{bias, c, shape};
-  product.template drain<width>(scratch, [&](int down, int across, const auto& sums) {
-    epilogue.write(corner_of(work).moved(M, row + down).moved(N, column + across), sums);
-  });
+  product.template drain<width>(
+      scratch, [&](int down, int across, const auto& sums) { own.write(row + down, column + across, sums); });
+}
+
+template <class Config>
+TILETUNE_KERNEL(Config::units, Config::residents)
+mma(const typename Config::Input* a, const typename Config::Input* b, const typename Config::Input* bias,
+    typename Config::Output* c, Shape shape) {
+  mma_cube<Config>(StridedTile<Config>{a, b, {bias, c, shape}});
 }
 
 }  // namespace tiletune::matmul

@@ -48,7 +48,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
                        .columns = blocking.columns,
                        .depth = line,
 
-                       .multiply_adds_per_cycle = fma_rate(device),
+                       .multiply_adds_per_cycle = cost::fma_per_cycle(device),
                        .leaf_rows = rows,
                        .leaf_columns = lines * line};
   if (const auto refusal = planner.split(tile, tiling["split_waves"])) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "kernels/arch/async_copy.cuh"
-#include "kernels/matmul/shape.cuh"
 #include "kernels/matmul/stage.cuh"
+#include "kernels/matmul/views.cuh"
 
 // The multi-buffered cp.async pipeline under the staged and mma strategies.
 namespace tiletune::matmul {
@@ -92,14 +92,28 @@ TILETUNE_DEVICE void run_pipeline(int steps, LoaderA a, LoaderB b, Multiply mult
   }
 }
 
-/// The pipeline over plain strided factors.
-template <class Config, class Multiply>
-TILETUNE_DEVICE void run_pipeline(const typename Config::Input* a, const typename Config::Input* b, const Shape& shape,
-                                  const Work& work, Multiply multiply) {
-  run_pipeline<Config>(
-      ceil_div(work.depth_end - work.depth_begin, Config::depth),
-      FactorLoader<StageOfA<Config>, Config::a_line, Config::units>(a, shape.a, work, work.row, shape.m),
-      FactorLoader<StageOfB<Config>, Config::b_line, Config::units>(b, shape.b, work, work.column, shape.n), multiply);
-}
+/// A cube's tile of a plain matmul. The staged and mma kernels take anything with these two members.
+template <class Config>
+struct StridedTile {
+  template <class Multiply>
+  TILETUNE_DEVICE void run(Multiply multiply) const {
+    const Shape& shape = epilogue.shape;
+    run_pipeline<Config>(
+        ceil_div(work.depth_end - work.depth_begin, Config::depth),
+        FactorLoader<StageOfA<Config>, Config::a_line, Config::units>(a, shape.a, work, work.row, shape.m),
+        FactorLoader<StageOfB<Config>, Config::b_line, Config::units>(b, shape.b, work, work.column, shape.n),
+        multiply);
+  }
+
+  template <int Width>
+  TILETUNE_DEVICE void write(int row, int column, const tile::Line<float, Width>& sums) const {
+    epilogue.write(corner_of(work).moved(M, row).moved(N, column), sums);
+  }
+
+  const typename Config::Input* a;
+  const typename Config::Input* b;
+  Epilogue<Config> epilogue;
+  Work work = locate(epilogue.shape, arch::cube_index(), Config::rows, Config::columns, 8);
+};
 
 }  // namespace tiletune::matmul

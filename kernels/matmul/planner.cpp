@@ -15,11 +15,6 @@ namespace {
 constexpr int64_t longest_axis = INT32_MAX - (1 << 16);
 constexpr int64_t shallowest_split = 64;
 
-// Rough figures for one multiprocessor or core. They only rank candidates.
-constexpr double launch_cycles = 3000;
-constexpr double memory_bytes_per_cycle = 14;
-constexpr double cache_bytes_per_cycle = 40;
-
 /// As ragged as tiles of this size can be.
 bool is_ragged(int64_t extent, int size) { return size == 1 || extent % size != 0; }
 
@@ -38,8 +33,6 @@ Matrix matrix_of(const Problem& problem, const Operand& operand) {
 }
 
 }  // namespace
-
-double fma_rate(const DeviceInfo& device) { return device.is_gpu() ? 128 : device.vector_bytes / 2; }
 
 Matrix Matrix::transposed() const {
   Matrix result = *this;
@@ -177,11 +170,9 @@ std::vector<Argument> Planner::arguments() const {
   return {a.address, b.address, bias ? bias->address : null_pointer(), c.address, by_value(shape())};
 }
 
-double Planner::memory_cycles(double bytes) const { return bytes / (memory_bytes_per_cycle * device_.multiprocessors); }
-
 void Planner::add_helper(Launch launch, double bytes) {
   plan_.launches.push_back(std::move(launch));
-  plan_.cycles = plan_.cycles.value_or(0) + launch_cycles + memory_cycles(bytes);
+  plan_.cycles = plan_.cycles.value_or(0) + cost::of_launch(0, bytes, device_);
   plan_.work += bytes;
 }
 
@@ -208,14 +199,10 @@ Plan Planner::finish(const TileShape& tile, Launch launch) {
   const double rows = std::min<double>(tile.rows, padded(m(), tile.leaf_rows));
   const double columns = std::min<double>(tile.columns, padded(n(), tile.leaf_columns));
   const double depth = padded(split_depth_, tile.depth);
-  const double tile_cycles = std::max(rows * columns * depth / tile.multiply_adds_per_cycle,
-                                      (rows + columns) * depth * size_of(a.dtype) / cache_bytes_per_cycle) +
-                             (rows * columns * size_of(c.dtype) / cache_bytes_per_cycle);
+  const double tile_cycles = tile.cycles(rows, columns, depth, a.dtype, c.dtype);
   const auto turns =
       static_cast<double>(ceil_div(tile_count(shape(), tile.rows, tile.columns), device_.multiprocessors));
-  // Computing and loading overlap, though never perfectly.
-  plan_.cycles =
-      plan_.cycles.value_or(0) + launch_cycles + std::hypot(turns * tile_cycles, memory_cycles(problem_bytes_));
+  plan_.cycles = plan_.cycles.value_or(0) + cost::of_launch(turns * tile_cycles, problem_bytes_, device_);
   plan_.work +=
       static_cast<double>(batch * splits_) * padded(m(), tile.leaf_rows) * padded(n(), tile.leaf_columns) * depth;
   plan_.thorough = (m() > tile.rows || n() > tile.columns || splits_ > 1) && is_ragged(m(), tile.rows) &&

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
+#include "kernels/cost.hpp"
 #include "kernels/matmul/shape.cuh"
 #include "kernels/strategy.hpp"
 
@@ -34,10 +36,15 @@ struct TileShape {
   /// The least that is computed at a ragged edge.
   int leaf_rows = rows;
   int leaf_columns = columns;
-};
 
-/// A multiprocessor's or a core's f32 multiply-adds a cycle.
-double fma_rate(const DeviceInfo& device);
+  /// How long a multiprocessor takes over one tile, or over the part of it that is computed.
+  [[nodiscard]] double cycles(double used_rows, double used_columns, double whole_depth, DType input,
+                              DType output) const {
+    return std::max(used_rows * used_columns * whole_depth / multiply_adds_per_cycle,
+                    (used_rows + used_columns) * whole_depth * size_of(input) / cost::cache_bytes_per_cycle) +
+           (used_rows * used_columns * size_of(output) / cost::cache_bytes_per_cycle);
+  }
+};
 
 /// Builds a plan around one main launch: repacking before it, and adding up the parts of a split depth after it.
 /// The members describe the product as that launch will see it.
@@ -84,7 +91,7 @@ class Planner {
   };
 
   [[nodiscard]] std::vector<Argument> arguments() const;
-  [[nodiscard]] double memory_cycles(double bytes) const;
+
   void add_helper(Launch launch, double bytes);
   void add_combine(const Destination& destination);
 

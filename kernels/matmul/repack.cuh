@@ -24,8 +24,7 @@ struct Repack {
 template <class Config>
 TILETUNE_KERNEL(repack_units, 1)
 repack(const typename Config::Input* from, typename Config::Input* to, Repack job) {
-  constexpr int element = sizeof(typename Config::Input);
-  constexpr int width = repack_bytes / element;
+  constexpr int width = repack_bytes / sizeof(typename Config::Input);
   arch::units([&](int unit) {
     const Index sectors = job.pitch / width;
     const Index index = (Index{arch::cube_index()} * repack_units) + unit;
@@ -37,12 +36,7 @@ repack(const typename Config::Input* from, typename Config::Input* to, Repack jo
       return;
     }
     const auto* source = from + (batch * job.from.batch) + (row * job.from.row) + (column * job.from.column);
-    arch::Words<repack_bytes> sector{};
-    TILETUNE_UNROLL
-    for (int i = 0; i < width; ++i) {
-      const u32 bits = arch::load_words_if<element>(column + i < job.columns, source + (i * job.from.column)).at[0];
-      sector.at[i * element / 4] |= bits << (i * element % 4 * 8);
-    }
+    const auto sector = arch::gather_words<repack_bytes>(source, job.from.column, job.columns - column);
     arch::store_words(to + (((batch * job.rows) + row) * job.pitch) + column, sector);
   });
 }

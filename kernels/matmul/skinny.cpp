@@ -47,7 +47,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
                        .columns = tensor_cores ? std::max(needed, 8) : std::min(needed, widest_fma_tile),
                        .depth = tiling["loads"] * 4 * line,
                        .stages = planes,
-                       .multiply_adds_per_cycle = fma_rate(device) * (tensor_cores ? line * 2 : 1)};
+                       .multiply_adds_per_cycle = cost::fma_per_cycle(device) * (tensor_cores ? line * 2 : 1)};
   const int lines = tiling["loads"] * ((tile.rows / 8) + (tensor_cores ? tile.columns / 8 : tile.columns));
   const int sums = tile.rows * tile.columns / (tensor_cores ? plane_size : 8);
   if (lines > most_lines || (4 * lines) + sums + 48 > std::min(255, 64 * 1024 / (planes * plane_size))) {

@@ -33,7 +33,13 @@ Tilings wide(const DeviceInfo& /*device*/) {
          table({"depth", "stages"}, {{8, 4}, {16, 2}, {16, 4}, {32, 3}}) * each("split_waves", {0, 2});
 }
 
-Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
+Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& /*device*/) {
+  return plan_on_engine(planner, tiling, staged_engine);
+}
+
+}  // namespace
+
+std::variant<Engine, Refusal> staged_engine(const Tiling& tiling, const EngineUse& use) {
   const int unit_rows = tiling["unit_rows"];
   const int unit_columns = tiling["unit_columns"];
   const int block = unit_rows * unit_columns;
@@ -41,30 +47,27 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
                        .columns = tiling["columns"],
                        .depth = tiling["depth"],
                        .stages = tiling["stages"],
-                       .multiply_adds_per_cycle = fma_rate(device) * block / (block + unit_rows + unit_columns)};
+                       .multiply_adds_per_cycle = cost::fma_per_cycle({.kind = DeviceKind::cuda}) * block /
+                                                  (block + unit_rows + unit_columns)};
   const int units = tile.rows * tile.columns / block;
   if (tile.rows % (4 * unit_rows) != 0 || tile.columns % (8 * unit_columns) != 0 || units * block > 256 * 128 ||
       units > 512) {
     return refuse("the tile is not a few whole planes of 4 x 8 units");
   }
-  if (const auto refusal = planner.split(tile, tiling["split_waves"])) {
-    return *refusal;
-  }
-  PipelineSetup setup = set_up_pipeline(planner, tile, units, 4);
   // Without a target the compiler takes all registers, and few units fit a multiprocessor. A k-contiguous b
   // needs more of them, as it is read four steps at a time.
   const int registers =
-      block + (4 * unit_rows) + ((planner.major(planner.b) == Along::rows ? 1 : 4) * unit_columns) + 44;
+      block + (4 * unit_rows) + ((use.b_depth_major ? 4 : 1) * unit_columns) + 44 + use.loader_registers;
   const int resident_units = 64 * 1024 / registers / 128 * 128;
-  setup.config.tunables(tiling, {"unit_rows", "unit_columns"})
-      .number("residents", std::clamp(resident_units / units, 1, 4));
-  return planner.finish(tile, {.kernel = setup.config.instance("matmul/staged.cuh", "matmul::staged"),
-                               .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),
-                               .units = along_x(units),
-                               .shared_bytes = setup.shared_bytes});
+  return Engine{.name = "staged",
+                .tile = tile,
+                .element_bytes = size_of(use.input),
+                .units = units,
+                .output_line = 4,
+                .config = Config()
+                              .tunables(tiling, {"unit_rows", "unit_columns"})
+                              .number("residents", std::clamp(resident_units / units, 1, 4))};
 }
-
-}  // namespace
 
 Strategy staged_strategy() {
   return {.name = "matmul.staged",

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "kernels/matmul/pipeline.cuh"
-#include "kernels/matmul/views.cuh"
 
 namespace tiletune::matmul {
 
@@ -32,10 +31,8 @@ struct UnitFragment {
 };
 
 /// FMA units: each sums a block of outer products from shared memory. A plane is 4 × 8 units.
-template <class Config>
-TILETUNE_KERNEL(Config::units, Config::residents)
-staged(const typename Config::Input* a, const typename Config::Input* b, const typename Config::Input* bias,
-       typename Config::Output* c, Shape shape) {
+template <class Config, class CubeTile>
+TILETUNE_DEVICE void staged_cube(const CubeTile& own) {
   constexpr int rows = Config::unit_rows;
   constexpr int columns = Config::unit_columns;
   constexpr int planes_across = Config::columns / columns / 8;
@@ -43,10 +40,9 @@ staged(const typename Config::Input* a, const typename Config::Input* b, const t
   using Right = UnitFragment<StageOfB<Config>, columns, Config::columns / columns>;
   const int down = (arch::plane_index() / planes_across * 4) + (arch::lane_index() / 8);
   const int across = (arch::plane_index() % planes_across * 8) + (arch::lane_index() % 8);
-  const Work work = locate(shape, arch::cube_index(), Config::rows, Config::columns, 8);
 
   tile::Line<float, Right::run> sums[rows][columns / Right::run] = {};
-  run_pipeline<Config>(a, b, shape, work, [&](auto stage_a, auto stage_b) {
+  own.run([&](auto stage_a, auto stage_b) {
     TILETUNE_UNROLL
     for (int first = 0; first < Config::depth; first += 4) {
       const Left left(stage_a, down, first);
@@ -65,15 +61,20 @@ staged(const typename Config::Input* a, const typename Config::Input* b, const t
     }
   });
 
-  const Epilogue<Config> epilogue{bias, c, shape};
   TILETUNE_UNROLL
   for (int row = 0; row < rows; ++row) {
     TILETUNE_UNROLL
     for (int column = 0; column < columns; column += Right::run) {
-      epilogue.write(corner_of(work).moved(M, Left::index(down, row)).moved(N, Right::index(across, column)),
-                     sums[row][column / Right::run]);
+      own.write(Left::index(down, row), Right::index(across, column), sums[row][column / Right::run]);
     }
   }
+}
+
+template <class Config>
+TILETUNE_KERNEL(Config::units, Config::residents)
+staged(const typename Config::Input* a, const typename Config::Input* b, const typename Config::Input* bias,
+       typename Config::Output* c, Shape shape) {
+  staged_cube<Config>(StridedTile<Config>{a, b, {bias, c, shape}});
 }
 
 }  // namespace tiletune::matmul

@@ -58,7 +58,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
       .rows = partitioning.cube_extent(M),
       .columns = partitioning.cube_extent(N),
       .depth = tiling["depth"],
-      .multiply_adds_per_cycle = std::min(fma_rate(device) / 2, block / loads * (device.is_gpu() ? 16 : 1)),
+      .multiply_adds_per_cycle = std::min(cost::fma_per_cycle(device) / 2, block / loads * (device.is_gpu() ? 16 : 1)),
       .leaf_rows = tiling["rows"],
       .leaf_columns = tiling["lines"] * line};
   if (const auto refusal = planner.split(tile, tiling["split_waves"])) {

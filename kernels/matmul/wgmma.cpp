@@ -1,14 +1,10 @@
-#include <algorithm>
+#include "kernels/matmul/wgmma.hpp"
 
-#include "kernels/matmul/planner.hpp"
 #include "kernels/matmul/strategies.hpp"
-#include "kernels/matmul/wgmma_layout.cuh"
 
 namespace tiletune::matmul {
 namespace {
 
-// A multiprocessor does this many 16-bit multiply-adds a cycle, and half as many in TF32.
-constexpr double tensor_rate = 4096;
 constexpr int most_sums_per_unit = 128;
 // Each resident cube also takes 1 KiB for the system.
 constexpr int reserved_shared_bytes = 1024;
@@ -62,26 +58,13 @@ bool suits_tma(const Planner& planner, const Matrix& factor, Along along) {
 }
 
 Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
-  if (planner.a.dtype == DType::f32) {
-    return refuse("tensor cores would round f32 to TF32");
+  auto made = wgmma_engine(tiling, planner.a.dtype, tiling["split_waves"] > 0 ? DType::f32 : planner.c.dtype, device);
+  if (const auto* refusal = std::get_if<Refusal>(&made)) {
+    return *refusal;
   }
-  const int element = size_of(planner.a.dtype);
-  const int residents = tiling["residents"];
-  WgmmaLayout layout{.rows = tiling["rows"],
-                     .columns = tiling["columns"],
-                     .stages = tiling["stages"],
-                     .groups = tiling["groups"],
-                     .slots = 0};
-  if (layout.rows % (layout.groups * panel_rows) != 0 || layout.groups * residents > 2 ||
-      layout.rows * layout.columns > layout.groups * group_size * most_sums_per_unit) {
-    return refuse("the sums do not fit the consumers' registers");
-  }
-  const TileShape tile{.rows = layout.rows,
-                       .columns = layout.columns,
-                       .depth = panel_row_bytes / element,
-                       .stages = layout.stages,
-                       .multiply_adds_per_cycle = tensor_rate * 2 / element};
-  if (const auto refusal = planner.split(tile, tiling["split_waves"] * residents)) {
+  const auto& engine = std::get<WgmmaEngine>(made);
+  const TileShape& tile = engine.tile;
+  if (const auto refusal = planner.split(tile, tiling["split_waves"] * engine.residents)) {
     return *refusal;
   }
   const Shape split_shape = planner.shape();
@@ -90,20 +73,10 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
     return refuse("has more than 2^31 tiles");
   }
 
-  // Outgoing panels get the shared memory that the stages leave, up to a whole tile.
-  const int64_t budget = ((device.shared_bytes_per_cube + reserved_shared_bytes) / residents) - reserved_shared_bytes;
-  layout.slots = tile.rows * tile.columns * size_of(planner.c.dtype) / (layout.groups * panel_bytes);
-  while (layout.slots > 0 && layout.shared_bytes() > budget) {
-    --layout.slots;
-  }
-  if (layout.slots == 0) {
-    return refuse("the stages leave no shared memory for the output");
-  }
-
-  Config config = planner.config(planner.c.line());
+  Config config = planner.config(planner.c.line()).merge(engine.config);
   const auto prepare = [&](Matrix& factor, const std::string& name, int span) {
     // wgmma transposes 16-bit factors only.
-    const Along along = element == 2 ? planner.major(factor) : Along::columns;
+    const Along along = size_of(factor.dtype) == 2 ? planner.major(factor) : Along::columns;
     if (!suits_tma(planner, factor, along)) {
       planner.repack(factor, along);
     }
@@ -119,20 +92,47 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
       tma_store ? map_of(planner.c, planner.batch * split_shape.splits,
                          split_shape.splits > 1 ? split_shape.c_split : planner.c.strides.batch, panel_rows)
                 : map_a;
-
-  config.tunables(tiling, {"rows", "columns", "groups", "stages", "residents"})
-      .number("slots", layout.slots)
-      .number("units", layout.units())
-      .flag("tma_store", tma_store);
   planner.use_tensor_cores();
-  return planner.finish(tile, {.kernel = config.instance("matmul/wgmma.cuh", "matmul::wgmma"),
-                               .cubes = along_x(std::min<int64_t>(tiles, device.persistent_cubes(residents))),
-                               .units = along_x(layout.units()),
-                               .shared_bytes = layout.shared_bytes(),
-                               .arguments = {by_value(tiling["band"]), map_a, map_b, map_c}});
+  return planner.finish(
+      tile, engine.launch(config.flag("tma_store", tma_store).instance("matmul/wgmma.cuh", "matmul::wgmma"), tiles,
+                          device, {by_value(tiling["band"]), map_a, map_b, map_c}));
 }
 
 }  // namespace
+
+std::variant<WgmmaEngine, Refusal> wgmma_engine(const Tiling& tiling, DType input, DType output,
+                                                const DeviceInfo& device) {
+  if (input == DType::f32) {
+    return refuse("tensor cores would round f32 to TF32");
+  }
+  const int residents = tiling["residents"];
+  WgmmaLayout layout{
+      .rows = tiling["rows"], .columns = tiling["columns"], .stages = tiling["stages"], .groups = tiling["groups"]};
+  if (layout.rows % (layout.groups * panel_rows) != 0 || layout.groups * residents > 2 ||
+      layout.rows * layout.columns > layout.groups * group_size * most_sums_per_unit) {
+    return refuse("the sums do not fit the consumers' registers");
+  }
+  // Outgoing panels get the shared memory that the stages leave, up to a whole tile.
+  const int64_t budget = ((device.shared_bytes_per_cube + reserved_shared_bytes) / residents) - reserved_shared_bytes;
+  layout.slots = layout.rows * layout.columns * size_of(output) / (layout.groups * panel_bytes);
+  while (layout.slots > 0 && layout.shared_bytes() > budget) {
+    --layout.slots;
+  }
+  if (layout.slots == 0) {
+    return refuse("the stages leave no shared memory for the output");
+  }
+  return WgmmaEngine{.tile = {.rows = layout.rows,
+                              .columns = layout.columns,
+                              .depth = panel_row_bytes / size_of(input),
+                              .stages = layout.stages,
+                              .multiply_adds_per_cycle = cost::wgmma_per_cycle * 2 / size_of(input)},
+                     .layout = layout,
+                     .residents = residents,
+                     .config = Config()
+                                   .tunables(tiling, {"rows", "columns", "groups", "stages", "residents"})
+                                   .number("slots", layout.slots)
+                                   .number("units", layout.units())};
+}
 
 Strategy wgmma_strategy() {
   return {.name = "matmul.wgmma",

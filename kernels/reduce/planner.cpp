@@ -3,14 +3,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/cost.hpp"
+
 namespace tiletune::reduce {
 namespace {
 
 using Function = ReduceFunction;
 
-// Rough figures for one multiprocessor or core. They only rank candidates.
-constexpr double launch_cycles = 3000;
-constexpr double memory_bytes_per_cycle = 14;
+// Rough figures, which only rank candidates.
 constexpr double gpu_round_cycles = 700;
 constexpr double cpu_round_cycles = 8;
 constexpr double resident_units = 1536;
@@ -132,8 +132,7 @@ void Planner::add(Launch launch, const Effort& effort) {
   const double turns =
       std::ceil(cubes / device_.multiprocessors / (device_.is_gpu() ? std::min(resident_units / units, 32.0) : 1));
   const double waiting = turns * effort.rounds * (device_.is_gpu() ? gpu_round_cycles : cpu_round_cycles * units);
-  const double moving = effort.passes * generic_.bytes() / (memory_bytes_per_cycle * device_.multiprocessors);
-  plan_.cycles = plan_.cycles.value_or(0) + launch_cycles + std::hypot(waiting, moving);
+  plan_.cycles = plan_.cycles.value_or(0) + cost::of_launch(waiting, effort.passes * generic_.bytes(), device_);
   plan_.work += cubes * units * (30 + (10 * effort.rounds));
   plan_.launches.push_back(std::move(launch));
 }

@@ -49,6 +49,20 @@ class Partitioning {
     return count;
   }
 
+  /// Among cubes, as among planes and leaves, the last axis runs fastest.
+  [[nodiscard]] TILETUNE_DEVICE Point<Rank> cube_origin(const Space<Rank>& space, u32 cube) const {
+    Point<Rank> origin{};
+    TILETUNE_UNROLL
+    for (int axis = Rank - 1; axis >= 0; --axis) {
+      if (leaf_[axis] != 0) {
+        const auto count = static_cast<u32>(ceil_div(space[axis], cube_extent(axis)));
+        origin.at[axis] = Index{cube % count} * cube_extent(axis);
+        cube /= count;
+      }
+    }
+    return origin;
+  }
+
   /// Calls `body(corner)` for each leaf of the running cube that starts inside the space.
   template <class Body>
   TILETUNE_DEVICE void for_each_leaf(const Space<Rank>& space, Body body) const {
@@ -76,20 +90,6 @@ class Partitioning {
       result *= count;
     }
     return result;
-  }
-
-  // Here and below, the last axis runs fastest.
-  [[nodiscard]] TILETUNE_DEVICE Point<Rank> cube_origin(const Space<Rank>& space, u32 cube) const {
-    Point<Rank> origin{};
-    TILETUNE_UNROLL
-    for (int axis = Rank - 1; axis >= 0; --axis) {
-      if (leaf_[axis] != 0) {
-        const auto count = static_cast<u32>(ceil_div(space[axis], cube_extent(axis)));
-        origin.at[axis] = Index{cube % count} * cube_extent(axis);
-        cube /= count;
-      }
-    }
-    return origin;
   }
 
   [[nodiscard]] TILETUNE_DEVICE Point<Rank> leaf_corner(Point<Rank> corner, u32 plane, u32 turn) const {

@@ -85,14 +85,15 @@ TEST(TensorMapTwin, ABoxThatStartsInThePaddingArrivesDenseSwizzledAndFilledWithZ
   Worker worker({.device = device});
   worker.use(make_trial(problem, inputs, false));
 
-  for (const int span : {128, 64, 32, 16}) {
+  for (const auto& [span, step] : {std::pair{128, 1}, {64, 1}, {32, 1}, {16, 1}, {128, 2}, {16, 2}}) {
     const int width = span / 2;
     const TensorMapRecipe map{.base = {.buffer = 0},
                               .element_bytes = 2,
                               .extents = {72, 11, 9, 2},
                               .stride_bytes = {144, 1584, 14256},
                               .box = {width, 8, 4, 1},
-                              .swizzle_bytes = span};
+                              .swizzle_bytes = span,
+                              .steps = {1, step, step, 1}};
     PendingJob job({.launches = {{.kernel = {.source = box_kernel, .entry = "box"},
                                   .arguments = {map, by_value(32 * width), Address{.buffer = 2}}}}},
                    pool);
@@ -100,11 +101,11 @@ TEST(TensorMapTwin, ABoxThatStartsInThePaddingArrivesDenseSwizzledAndFilledWithZ
     const auto* tile = reinterpret_cast<const f16*>(image.data() + Image::guard);
     for (int i = 0; i < 32 * width; ++i) {
       const int channel = 48 + (i % width);
-      const int x = (i / width % 8) - 1;
-      const int y = (i / width / 8) - 1;
+      const int x = (i / width % 8 * step) - 1;
+      const int y = (i / width / 8 * step) - 1;
       const int address = (2 * i) ^ ((((2 * i) >> 7) & ((span / 16) - 1)) << 4);
       ASSERT_EQ(widen(tile[address / 2]),
-                channel < 72 && x >= 0 && y >= 0 ? pixel(((((9 + y) * 11) + x) * 72) + channel) : 0)
+                channel < 72 && x >= 0 && x < 11 && y >= 0 ? pixel(((((9 + y) * 11) + x) * 72) + channel) : 0)
           << "span " << span << ", element " << i;
     }
   }

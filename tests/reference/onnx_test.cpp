@@ -83,5 +83,63 @@ TEST(Onnx, TopKAgreesOnTheLargest) {
   EXPECT_GE(covered, 2);
 }
 
+/// Moves ONNX's second axis to the end, where the logical shapes have their channels.
+OnnxTensor channels_last(const OnnxTensor& tensor) {
+  const int64_t channels = tensor.shape[1];
+  const int64_t pixels = product(tensor.shape.begin() + 2, tensor.shape.end());
+  OnnxTensor moved = tensor;
+  for (int64_t index = 0; index < std::ssize(tensor.values); ++index) {
+    const int64_t pixel = (index / pixels / channels * pixels) + (index % pixels);
+    moved.values[(pixel * channels) + (index / pixels % channels)] = tensor.values[index];
+  }
+  return moved;
+}
+
+/// The convolution from `x` to `y` that a case describes. The outputs' extents settle the padding after each axis.
+std::string conv_line(const OnnxCase& one, const Extents& x, const Extents& y) {
+  const Extents& w = one.inputs[1].shape;
+  const size_t rank = x.size() - 2;
+  const Extents stride = one.list("strides", Extents(rank, 1));
+  const Extents dilation = one.list("dilations", Extents(rank, 1));
+  const std::string automatic = one.words.contains("auto_pad") ? one.words.at("auto_pad") : "";
+  Pairs padding;
+  for (size_t i = 0; i < rank; ++i) {
+    const int64_t total = ((y[i + 2] - 1) * stride[i]) + ((w[i + 2] - 1) * dilation[i]) + 1 - x[i + 2];
+    const int64_t given = one.list("pads", Extents(rank, 0))[i];
+    const int64_t before = automatic.starts_with("SAME") ? (total + (automatic == "SAME_LOWER" ? 1 : 0)) / 2 : given;
+    padding.emplace_back(before, total - before);
+  }
+  return fmt::format(
+      "conv batch={} input={} in_channels={} out_channels={} kernel={} groups={} stride={} dilation={} padding={}",
+      x[0], text_of(Extents(x.begin() + 2, x.end())), x[1], y[1], text_of(Extents(w.begin() + 2, w.end())),
+      one.number("group", 1), text_of(stride), text_of(dilation), text_of(padding));
+}
+
+TEST(Onnx, ConvAgrees) {
+  const std::vector<OnnxCase> cases = onnx_cases({"Conv"});
+  for (const OnnxCase& one : cases) {
+    std::vector<OnnxTensor> inputs = one.inputs;
+    inputs[0] = channels_last(inputs[0]);
+    inputs[1] = channels_last(inputs[1]);
+    expect_reference(
+        conv_line(one, one.inputs[0].shape, one.outputs[0].shape) + (inputs.size() == 3 ? " bias=true" : ""), inputs,
+        {channels_last(one.outputs[0])});
+  }
+  EXPECT_GE(cases.size(), 30);
+}
+
+TEST(Onnx, ConvTransposeAgreesWithTheDataGradientPlusItsBias) {
+  const std::vector<OnnxCase> cases = onnx_cases({"ConvTranspose"});
+  for (const OnnxCase& one : cases) {
+    OnnxTensor x = channels_last(one.outputs[0]);
+    for (size_t index = 0; one.inputs.size() == 3 && index < x.values.size(); ++index) {
+      x.values[index] -= one.inputs[2].values[index % x.shape[1]];
+    }
+    expect_reference(conv_line(one, x.shape, one.inputs[0].shape) + " pass=dgrad",
+                     {channels_last(one.inputs[0]), channels_last(one.inputs[1])}, {x});
+  }
+  EXPECT_GE(cases.size(), 10);
+}
+
 }  // namespace
 }  // namespace tiletune

@@ -60,8 +60,13 @@ void encode_tensor_map(const TensorMapRecipe& recipe, std::byte* base, void* map
   static auto* const encode = TILETUNE_DRIVER(cuTensorMapEncodeTiled);
   const std::vector<cuuint64_t> extents(recipe.extents.begin(), recipe.extents.end());
   const std::vector<cuuint64_t> strides(recipe.stride_bytes.begin(), recipe.stride_bytes.end());
-  const std::vector<cuuint32_t> box(recipe.box.begin(), recipe.box.end());
-  const std::vector<cuuint32_t> steps(box.size(), 1);
+  std::vector<cuuint32_t> box;
+  std::vector<cuuint32_t> steps;
+  for (size_t axis = 0; axis < recipe.box.size(); ++axis) {
+    // The driver's box is what the elements span, and not how many they are.
+    box.push_back(static_cast<cuuint32_t>(recipe.box[axis] * recipe.step(axis)));
+    steps.push_back(static_cast<cuuint32_t>(recipe.step(axis)));
+  }
   const std::map<int, CUtensorMapSwizzle> swizzles{{16, CU_TENSOR_MAP_SWIZZLE_NONE},
                                                    {32, CU_TENSOR_MAP_SWIZZLE_32B},
                                                    {64, CU_TENSOR_MAP_SWIZZLE_64B},

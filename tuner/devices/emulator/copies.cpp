@@ -19,6 +19,7 @@ struct TensorMap {
   std::array<int64_t, most_axes> extents;
   std::array<int64_t, most_axes> stride_bytes;
   std::array<int16_t, most_axes> box;
+  std::array<int16_t, most_axes> steps;
   int16_t rank;
   int16_t swizzle_bytes;
 
@@ -56,7 +57,7 @@ void for_each_chunk(const TensorMap& map, const void* tile, const int* at, Visit
     int64_t inside = column < 0 ? 0 : std::clamp<int64_t>((map.extents[0] * map.element_bytes()) - column, 0, chunk);
     int64_t position = column;
     for (int64_t axis = 1, row = offset / map.row_bytes(); axis < map.rank; row /= map.box[axis++]) {
-      const int64_t coordinate = at[axis] + (row % map.box[axis]);
+      const int64_t coordinate = at[axis] + (row % map.box[axis] * map.steps[axis]);
       inside = coordinate >= 0 && coordinate < map.extents[axis] ? inside : 0;
       position += coordinate * map.stride_bytes[axis];
     }
@@ -74,6 +75,9 @@ void encode_tensor_map(const TensorMapRecipe& recipe, std::byte* base, void* map
   std::ranges::copy(recipe.extents, encoded.extents.begin());
   std::ranges::copy(recipe.stride_bytes, encoded.stride_bytes.begin() + 1);
   std::ranges::copy(recipe.box, encoded.box.begin());
+  for (size_t axis = 0; axis < recipe.box.size(); ++axis) {
+    encoded.steps.at(axis) = static_cast<int16_t>(recipe.step(axis));
+  }
   std::memcpy(map, &encoded, sizeof encoded);
 }
 

@@ -1,0 +1,152 @@
+#include "kernels/conv/implicit_job.cuh"
+#include "kernels/conv/planner.hpp"
+#include "kernels/conv/strategies.hpp"
+#include "kernels/matmul/pipeline.hpp"
+
+namespace tiletune::conv {
+namespace {
+
+// A row of a stage has a bit for each tap of each axis.
+constexpr int most_tap_bits = 32;
+constexpr int loader_registers = 40;
+
+Tilings mma_tiles(const std::vector<std::vector<int>>& rows) {
+  return table({"rows", "columns", "plane_rows", "plane_columns", "depth_bytes", "stages"}, rows);
+}
+
+Tilings mma_defaults(const DeviceInfo& /*device*/) {
+  return (mma_tiles({{128, 128, 64, 64, 64, 4},
+                     {128, 128, 64, 32, 128, 3},
+                     {256, 64, 64, 32, 64, 3},
+                     {128, 64, 64, 32, 64, 4},
+                     {64, 128, 32, 64, 128, 3},
+                     {64, 64, 32, 32, 128, 4},
+                     {128, 32, 32, 32, 64, 4},
+                     {128, 16, 32, 16, 64, 4}}) *
+          each("split_waves", {1})) +
+         (mma_tiles({{128, 128, 64, 64, 64, 4}, {64, 128, 32, 64, 128, 3}, {32, 128, 32, 32, 64, 4}}) *
+          each("split_waves", {2, 4}));
+}
+
+Tilings mma_wide(const DeviceInfo& /*device*/) {
+  return each("rows", {32, 64, 128, 256}) * each("columns", {32, 64, 128, 256}) *
+         table({"plane_rows", "plane_columns"}, {{32, 32}, {64, 32}, {64, 64}}) *
+         table({"depth_bytes", "stages"}, {{64, 4}, {128, 3}}) * each("split_waves", {1, 2, 4});
+}
+
+Tilings staged_tiles(const std::vector<std::vector<int>>& rows) {
+  return table({"rows", "columns", "unit_rows", "unit_columns", "depth", "stages"}, rows);
+}
+
+Tilings staged_defaults(const DeviceInfo& /*device*/) {
+  return (staged_tiles(
+              {{128, 128, 8, 8, 16, 3}, {128, 64, 8, 8, 16, 3}, {64, 64, 8, 4, 16, 4}, {128, 32, 8, 4, 16, 3}}) *
+          each("split_waves", {1})) +
+         (staged_tiles({{64, 128, 8, 8, 16, 3}, {64, 64, 8, 4, 16, 4}}) * each("split_waves", {4}));
+}
+
+Tilings staged_wide(const DeviceInfo& /*device*/) {
+  return each("rows", {32, 64, 128}) * each("columns", {32, 64, 128}) *
+         table({"unit_rows", "unit_columns"}, {{4, 4}, {8, 4}, {8, 8}}) *
+         table({"depth", "stages"}, {{16, 3}, {32, 3}}) * each("split_waves", {1, 2, 8});
+}
+
+Planned plan_on(matmul::MakeEngine make, Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
+  const bool gradient = planner.is_gradient();
+  const DType input = planner.tensor(Role::source).dtype;
+  const DType output = gradient ? DType::f32 : planner.tensor(Role::target).dtype;
+  auto made = make(
+      tiling, {.input = input, .output = output, .b_depth_major = !gradient, .loader_registers = loader_registers});
+  if (const auto* refusal = std::get_if<Refusal>(&made)) {
+    return *refusal;
+  }
+  auto& engine = std::get<matmul::Engine>(made);
+  const matmul::TileShape& tile = engine.tile;
+  const Window& window = planner.window;
+  const int line = planner.line();
+  if (!gradient && window.axes[0].taps + window.axes[1].taps + window.axes[2].taps > most_tap_bits) {
+    return refuse("the sides of the kernel add up to more than {}", most_tap_bits);
+  }
+  if (gradient && std::max(tile.rows, tile.columns) > engine.units * line) {
+    return refuse("a row of a stage has more lines than the cube has units");
+  }
+  const Role second = gradient ? Role::target : Role::weights;
+  for (const Role role : {Role::source, second}) {
+    if (!planner.has_lines(role, line)) {
+      planner.to_channels_last(role, input, line, line);
+    }
+  }
+  const std::array<int, 3> targets = planner.phase_targets();
+  const int64_t pixels = int64_t{window.batch} * targets[0] * targets[1] * targets[2];
+  if (!planner.is_small(Role::source) || !planner.is_small(second) || pixels > INT32_MAX / 2) {
+    return refuse("its loaders have 32-bit offsets");
+  }
+
+  ImplicitJob job{.window = window,
+                  .pixels = {Divisor(targets[0]), Divisor(targets[1]), Divisor(targets[2])},
+                  .padded_ins = round_up(window.ins, line),
+                  .splits = 1};
+  const int64_t filter = planner.taps() * job.padded_ins;
+  const int64_t rows = gradient ? window.outs : pixels;
+  const int64_t columns = gradient ? filter : window.outs;
+  job.tiles_down = static_cast<int>(ceil_div(rows, tile.rows));
+  job.tiles_across = static_cast<int>(ceil_div(columns, tile.columns));
+  const int64_t tiles = int64_t{job.tiles_down} * job.tiles_across * window.groups * window.phases();
+  int64_t depth = round_up(ceil_div(filter, window.phases()), tile.depth);
+  if (gradient) {
+    depth = round_up(std::max<int64_t>(ceil_div(pixels, planner.wanted_splits(tiles, tiling["split_waves"])),
+                                       4 * int64_t{tile.depth}),
+                     tile.depth);
+    job.split_pixels = static_cast<int>(depth);
+    job.splits = static_cast<int>(ceil_div(pixels, depth));
+    planner.reserve_parts({.count = job.splits,
+                           .part = window.groups * rows * filter,
+                           .slab = rows * filter,
+                           .out = filter,
+                           .tap = job.padded_ins,
+                           .in = 1});
+  }
+
+  engine.stage("a", !gradient);
+  engine.stage("b", !gradient);
+  const Config config = planner.config(engine.output_line)
+                            .merge(engine.config)
+                            .flag("tensor_cores", engine.arithmetic == Arithmetic::tensor_core);
+  const int64_t cubes = tiles * job.splits;
+  planner.add({.kernel = config.instance("conv/implicit.cuh", gradient ? "conv::implicit_gradient" : "conv::implicit"),
+               .cubes = along_x(cubes),
+               .units = along_x(engine.units),
+               .shared_bytes = engine.shared_bytes(),
+               .arguments = planner.arguments(by_value(job))},
+              static_cast<double>(ceil_div(cubes, device.multiprocessors)) *
+                  tile.cycles(tile.rows, tile.columns, static_cast<double>(depth), input, output),
+              static_cast<double>(cubes * depth) * tile.rows * tile.columns);
+  return planner.finish(
+      engine.arithmetic,
+      window.axes[2].padding > 0 && rows % tile.rows != 0 && columns % tile.columns != 0 &&
+          (gradient ? job.splits > 1 : job.tiles_down > 1 && depth > int64_t{tile.depth} * tile.stages));
+}
+
+}  // namespace
+
+Strategy mma_strategy() {
+  return with_planner([](Planner& planner, const Tiling& tiling,
+                         const DeviceInfo& device) { return plan_on(matmul::mma_engine, planner, tiling, device); },
+                      {.name = "conv.mma",
+                       .summary = "implicit GEMM on matmul.mma's pipeline",
+                       .runs_on = any_gpu,
+                       .defaults = mma_defaults,
+                       .wide = mma_wide});
+}
+
+Strategy staged_strategy() {
+  return with_planner([](Planner& planner, const Tiling& tiling,
+                         const DeviceInfo& device) { return plan_on(matmul::staged_engine, planner, tiling, device); },
+                      {.name = "conv.staged",
+                       .summary = "implicit GEMM on matmul.staged's pipeline",
+                       .runs_on = any_gpu,
+                       .defaults = staged_defaults,
+                       .wide = staged_wide});
+}
+
+}  // namespace tiletune::conv

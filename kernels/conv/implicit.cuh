@@ -1,0 +1,286 @@
+#pragma once
+
+#include "kernels/conv/implicit_job.cuh"
+#include "kernels/conv/targets.cuh"
+#include "kernels/matmul/mma.cuh"
+#include "kernels/matmul/staged.cuh"
+
+// Convolution on matmul's cp.async pipeline. The loaders gather lines of channels, so no matrix is ever built.
+namespace tiletune::conv {
+
+/// A unit's share of a stage: one line of each `down`th row.
+template <class Tile, int Units>
+struct Share {
+  static constexpr int line = 16 / sizeof(typename Tile::Element);
+  static constexpr int across = Tile::inner / line;
+  static constexpr int down = Units / across;
+  static constexpr int rows = ceil_div(Tile::outer, down);
+  static_assert(Units % across == 0);
+
+  TILETUNE_DEVICE static int row(int i) { return (arch::unit_index() / across) + (i * down); }
+  TILETUNE_DEVICE static int column() { return arch::unit_index() % across * line; }
+
+  /// `channels` are how many exist from this line on.
+  TILETUNE_DEVICE static void copy(Tile tile, int i, const typename Tile::Element* from, int channels) {
+    if (Tile::outer % down == 0 || row(i) < Tile::outer) {
+      arch::copy_async(tile.data + (row(i) * Tile::pitch) + column(), from,
+                       least(greatest(channels, 0), line) * sizeof(*from));
+    }
+  }
+};
+
+/// A place in the depth of a forward product, which runs through the channels of one tap after another.
+struct DepthCursor {
+  TILETUNE_DEVICE void advance(int by, const Phase& phase, int padded_ins) {
+    for (channel += by; channel >= padded_ins; channel -= padded_ins) {
+      if (++taps[2] == phase.axes[2].taps) {
+        taps[2] = 0;
+        if (++taps[1] == phase.axes[1].taps) {
+          taps[1] = 0;
+          ++taps[0];
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] TILETUNE_DEVICE int channels_left(const Phase& phase, int ins) const {
+    return taps[0] < phase.axes[0].taps ? ins - channel : 0;
+  }
+
+  int channel = 0;
+  int taps[3] = {};
+};
+
+/// Rows are pixels. Each remembers which taps of each axis fall inside the source, as one bit for each.
+template <class Tile, int Units>
+class WindowLoader {
+  using Own = Share<Tile, Units>;
+
+ public:
+  TILETUNE_DEVICE WindowLoader(const typename Tile::Element* source, const ImplicitJob& job, const Phase& phase,
+                               int top)
+      : source_(source), job_(job), phase_(phase) {
+    cursor_.advance(Own::column(), phase, job.padded_ins);
+    TILETUNE_UNROLL
+    for (int i = 0; i < Own::rows; ++i) {
+      const Pixel pixel = job.pixels.pixel(top + Own::row(i));
+      Index offset = pixel.image * job.window.source.outer;
+      u32 inside = 0;
+      TILETUNE_UNROLL
+      for (int a = 0, bit = 0; a < 3; ++a) {
+        const Axis& axis = phase.axes[a];
+        const int start = (pixel.at[a] * axis.stride) - axis.padding;
+        offset += start * axis.source_stride;
+        TILETUNE_NO_UNROLL
+        for (int tap = 0; tap < axis.taps; ++tap, ++bit) {
+          inside |= static_cast<u32>(start + (tap * axis.dilation)) < static_cast<u32>(axis.source) ? 1U << bit : 0;
+        }
+      }
+      offsets_[i] = static_cast<int>(offset);
+      inside_[i] = pixel.image < job.window.batch ? inside : 0;
+    }
+  }
+
+  TILETUNE_DEVICE void load_next(Tile tile) {
+    const typename Tile::Element* from = source_ + cursor_.channel;
+    u32 needed = 0;
+    TILETUNE_UNROLL
+    for (int a = 0, bit = 0; a < 3; ++a) {
+      from += cursor_.taps[a] * phase_.axes[a].dilation * phase_.axes[a].source_stride;
+      needed |= 1U << ((bit + cursor_.taps[a]) % 32);
+      bit += phase_.axes[a].taps;
+    }
+    const int channels = cursor_.channels_left(phase_, job_.window.ins);
+    TILETUNE_UNROLL
+    for (int i = 0; i < Own::rows; ++i) {
+      Own::copy(tile, i, from + offsets_[i], (inside_[i] & needed) == needed ? channels : 0);
+    }
+    cursor_.advance(Tile::depth, phase_, job_.padded_ins);
+  }
+
+ private:
+  const typename Tile::Element* source_;
+  const ImplicitJob& job_;
+  const Phase& phase_;
+  DepthCursor cursor_;
+  int offsets_[Own::rows];
+  u32 inside_[Own::rows];
+};
+
+/// Rows are output channels.
+template <class Tile, int Units>
+class WeightLoader {
+  using Own = Share<Tile, Units>;
+
+ public:
+  TILETUNE_DEVICE WeightLoader(const typename Tile::Element* weights, const ImplicitJob& job, const Phase& phase,
+                               int first)
+      : weights_(weights + ((first + Own::row(0)) * job.window.weights.outer)),
+        job_(job),
+        phase_(phase),
+        outs_left_(job.window.outs - first - Own::row(0)) {
+    cursor_.advance(Own::column(), phase, job.padded_ins);
+  }
+
+  TILETUNE_DEVICE void load_next(Tile tile) {
+    const typename Tile::Element* from = weights_ + cursor_.channel;
+    TILETUNE_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      from += cursor_.taps[a] * phase_.axes[a].tap_stride;
+    }
+    const int channels = cursor_.channels_left(phase_, job_.window.ins);
+    TILETUNE_UNROLL
+    for (int i = 0; i < Own::rows; ++i, from += Own::down * job_.window.weights.outer) {
+      Own::copy(tile, i, from, i * Own::down < outs_left_ ? channels : 0);
+    }
+    cursor_.advance(Tile::depth, phase_, job_.padded_ins);
+  }
+
+ private:
+  const typename Tile::Element* weights_;
+  const ImplicitJob& job_;
+  const Phase& phase_;
+  DepthCursor cursor_;
+  int outs_left_;
+};
+
+/// For a weight gradient, whose depth is pixels: the unit's line of y, or of x under one tap.
+template <class Tile, int Units, bool IsSource>
+struct PixelLoader {
+  using Own = Share<Tile, Units>;
+
+  TILETUNE_DEVICE void load_next(Tile tile) {
+    const Window& window = job.window;
+    TILETUNE_UNROLL
+    for (int i = 0; i < Own::rows; ++i) {
+      const Pixel pixel = job.pixels.pixel(next + Own::row(i));
+      bool inside = next + Own::row(i) < end;
+      int offset = pixel.image * static_cast<int>(IsSource ? window.source.outer : window.target.outer);
+      TILETUNE_UNROLL
+      for (int a = 0; a < 3; ++a) {
+        const Axis& axis = window.axes[a];
+        const int at = IsSource ? (pixel.at[a] * axis.stride) + shifts[a] : pixel.at[a];
+        inside = inside && (!IsSource || static_cast<u32>(at) < static_cast<u32>(axis.source));
+        offset += at * static_cast<int>(IsSource ? axis.source_stride : axis.target_stride);
+      }
+      Own::copy(tile, i, first + offset, inside ? channels : 0);
+    }
+    next += Tile::depth;
+  }
+
+  const typename Tile::Element* first;
+  int channels;
+  const ImplicitJob& job;
+  int next;
+  int end;
+  int shifts[3];
+};
+
+/// A tile of [pixels, outs], over the depth [taps, ins].
+template <class Config>
+struct WindowTile {
+  template <class Multiply>
+  TILETUNE_DEVICE void run(Multiply multiply) const {
+    matmul::run_pipeline<Config>(ceil_div(phase.taps() * job.padded_ins, Config::depth),
+                                 WindowLoader<matmul::StageOfA<Config>, Config::units>(source, job, phase, top),
+                                 WeightLoader<matmul::StageOfB<Config>, Config::units>(weights, job, phase, left),
+                                 multiply);
+  }
+
+  template <int Width>
+  TILETUNE_DEVICE void write(int row, int column, const tile::Line<float, Width>& sums) const {
+    targets.write(targets.address(job.pixels.pixel(top + row)), left + column, sums);
+  }
+
+  const typename Config::Input* source;
+  const typename Config::Input* weights;
+  const ImplicitJob& job;
+  const Phase& phase;
+  Targets<Config> targets;
+  int top;
+  int left;
+};
+
+/// A tile of [outs, taps × padded ins], over a split of the pixels.
+template <class Config>
+struct GradientTile {
+  using OfY = PixelLoader<matmul::StageOfA<Config>, Config::units, false>;
+  using OfX = PixelLoader<matmul::StageOfB<Config>, Config::units, true>;
+
+  template <class Multiply>
+  TILETUNE_DEVICE void run(Multiply multiply) const {
+    const Window& window = job.window;
+    const int begin = split * job.split_pixels;
+    const int end = least(begin + job.split_pixels, window.batch * job.pixels.volume());
+    const int out = top + OfY::Own::column();
+    const int in = (left + OfX::Own::column()) % job.padded_ins;
+    int tap = (left + OfX::Own::column()) / job.padded_ins;
+    OfX of_x{x + in, 0, job, begin, end, {}};
+    TILETUNE_UNROLL
+    for (int a = 2; a >= 0; --a) {
+      of_x.shifts[a] = (tap % window.axes[a].taps * window.axes[a].dilation) - window.axes[a].padding;
+      tap /= window.axes[a].taps;
+    }
+    of_x.channels = tap == 0 ? window.ins - in : 0;
+    matmul::run_pipeline<Config>(ceil_div(end - begin, Config::depth),
+                                 OfY{y + out, window.outs - out, job, begin, end, {}}, of_x, multiply);
+  }
+
+  template <int Width>
+  TILETUNE_DEVICE void write(int row, int column, const tile::Line<float, Width>& sums) const {
+    if (top + row < job.window.outs && left + column < pitch) {
+      tile::store_line(parts + (Index{top + row} * pitch) + left + column, sums);
+    }
+  }
+
+  const typename Config::Input* x;
+  const typename Config::Input* y;
+  float* parts;
+  const ImplicitJob& job;
+  int pitch;
+  int split;
+  int top;
+  int left;
+};
+
+template <class Config, class Tile>
+TILETUNE_DEVICE void run_engine(const Tile& own) {
+  if constexpr (Config::tensor_cores) {
+    matmul::mma_cube<Config>(own);
+  } else {
+    matmul::staged_cube<Config>(own);
+  }
+}
+
+template <class Config>
+TILETUNE_KERNEL(Config::units, Config::residents)
+implicit(const typename Config::Input* source, const typename Config::Input* weights,
+         const typename Config::Input* bias, typename Config::Output* target, const __grid_constant__ ImplicitJob job) {
+  const Window& window = job.window;
+  // The cubes that read the same pixels run side by side.
+  u32 rest = arch::cube_index();
+  const int left = take(rest, job.tiles_across) * Config::columns;
+  const Phase phase = phase_of<Config::transposed>(window, take(rest, window.phases()));
+  const int group = take(rest, window.groups);
+  run_engine<Config>(WindowTile<Config>{source + (group * window.source.group),
+                                        weights + phase.weight_offset + (group * window.weights.group), job, phase,
+                                        Targets<Config>(bias, target, window, phase, group * window.outs, window.outs),
+                                        static_cast<int>(rest) * Config::rows, left});
+}
+
+template <class Config>
+TILETUNE_KERNEL(Config::units, Config::residents)
+implicit_gradient(const typename Config::Input* x, const typename Config::Input* y,
+                  const typename Config::Input* /*bias*/, float* parts, const __grid_constant__ ImplicitJob job) {
+  const Window& window = job.window;
+  u32 rest = arch::cube_index();
+  const int left = take(rest, job.tiles_across) * Config::columns;
+  const int top = take(rest, job.tiles_down) * Config::rows;
+  const int pitch = window.axes[0].taps * window.axes[1].taps * window.axes[2].taps * job.padded_ins;
+  parts += Index{rest} * window.outs * pitch;
+  const int group = take(rest, window.groups);
+  run_engine<Config>(GradientTile<Config>{x + (group * window.source.group), y + (group * window.target.group), parts,
+                                          job, pitch, static_cast<int>(rest), top, left});
+}
+
+}  // namespace tiletune::conv

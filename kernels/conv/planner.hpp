@@ -1,0 +1,103 @@
+#pragma once
+
+#include "catalogue/conv.hpp"
+#include "kernels/conv/window.cuh"
+#include "kernels/cost.hpp"
+#include "kernels/strategy.hpp"
+
+namespace tiletune::conv {
+
+/// One of the three tensors of a Window.
+enum class Role : uint8_t { source, weights, target };
+
+struct Tensor {
+  Address address;
+  int64_t offset = 0;  ///< Elements from a 256-byte boundary.
+  DType dtype = DType::f32;
+};
+
+/// How the parts of a weight gradient lie in the workspace, in floats. Groups may come in slabs of `members`.
+struct Parts {
+  int64_t count = 1;
+  int64_t part = 0;
+  int64_t slab = 0;
+  int members = 1;
+  int64_t member = 0;
+  int64_t out = 0;
+  int64_t tap = 0;
+  int64_t in = 0;
+};
+
+/// Builds a convolution's plan: rearranging before the main launches, and adding up parts after them.
+class Planner {
+ public:
+  Planner(const Problem& generic, const DeviceInfo& device);
+
+  const Conv problem;
+  /// As the main launch will see it. An axis of extent one has a stride of zero.
+  Window window{};
+
+  [[nodiscard]] bool is_gradient() const { return problem.pass == Pass::wgrad; }
+  [[nodiscard]] const Tensor& tensor(Role role) const { return tensors_.at(static_cast<size_t>(role)); }
+  [[nodiscard]] Phase phase(int index) const;
+  /// The extents of the largest phase's targets.
+  [[nodiscard]] std::array<int, 3> phase_targets() const;
+  [[nodiscard]] int64_t taps() const { return problem.taps(); }
+  [[nodiscard]] double multiply_adds() const { return generic_.flops / 2; }
+  /// The input elements in 16 bytes.
+  [[nodiscard]] int line() const { return 16 / size_of(tensor(Role::source).dtype); }
+
+  /// Whether channels come in lines of `width`, contiguous and on a GPU aligned, from the start of each `groups`th
+  /// group.
+  [[nodiscard]] bool has_lines(Role role, int width, int groups = 1) const;
+  /// Whether a 32-bit offset reaches all of it, and as far again into the padding.
+  [[nodiscard]] bool is_small(Role role) const;
+  /// Copies a tensor into the workspace, channels last, each group's padded with zeros to a multiple of `padding`.
+  void to_channels_last(Role role, DType dtype, int line, int padding);
+  /// Copies the weights as f32 into [group, panel, tap, in, column]. Returns the stride of the panels.
+  int64_t to_panels(int line, int lines);
+
+  /// How many parts a weight gradient needs to give each multiprocessor `waves` of its tiles.
+  [[nodiscard]] int64_t wanted_splits(int64_t tiles, int waves) const;
+  Address reserve(int64_t bytes) { return plan_.reserve(bytes); }
+  /// Makes room for the parts, which `finish` adds up into w.
+  Address reserve_parts(const Parts& parts);
+
+  /// Input, Output, bias, transposed, and c_lines for lines of `width`. A weight gradient's output is its parts.
+  [[nodiscard]] Config config(int width, int groups = 1) const;
+  [[nodiscard]] Argument bias() const;
+  /// The two factors, the bias, and the output.
+  [[nodiscard]] std::vector<Argument> arguments(Argument job) const;
+
+  /// `busy` is each multiprocessor's cycles, and `work` the padded multiply-adds.
+  void add(Launch launch, double busy, double work, double share_of_bytes = 1);
+  Planned finish(Arithmetic arithmetic, bool thorough);
+
+ private:
+  struct Extent {
+    int64_t extent;
+    int64_t from;
+    int64_t to;
+    int64_t lanes = 0;
+  };
+
+  /// A tensor's axes but its channels, from the outermost, each with a pointer to its stride in the window.
+  [[nodiscard]] static std::array<std::pair<int64_t, Index*>, 5> axes_of(Window& window, Role role);
+  void add_move(const char* kernel, Config config, Address from, Address to, std::vector<Extent> axes, Extent along,
+                int teams);
+
+  const Problem& generic_;
+  const DeviceInfo& device_;
+  std::array<Tensor, 3> tensors_;
+  std::optional<std::pair<Parts, Address>> parts_;
+  bool too_large_to_move_ = false;
+  Plan plan_;
+};
+
+using PlanFunction = Planned (*)(Planner&, const Tiling&, const DeviceInfo&);
+
+/// Completes a strategy with a plan that works on a Planner. Only a weight gradient splits, so the other passes refuse
+/// a tiling that is not a preset and whose `split_waves` is not 1.
+Strategy with_planner(PlanFunction plan, Strategy strategy);
+
+}  // namespace tiletune::conv
