@@ -66,20 +66,20 @@ inline Line<float, Width> unpack(const Packed<T, Width>& packed) {
 
 template <class T, int Width>
 inline Packed<T, Width> pack(const Line<float, Width>& line) {
-  using Result = decltype(Packed<T, Width>::at);
+  using Result = Packed<T, Width>;
   if constexpr (Width > 1 && sizeof(T) == 4) {
-    return {__builtin_bit_cast(Result, line.at)};
+    return __builtin_bit_cast(Result, line.at);
   } else if constexpr (Width > 1 && same_type<T, bf16>) {
     const auto bits = __builtin_bit_cast(typename Lanes<u32, Width>::Type, line.at);
     const auto rounded = (bits & 0x7FFFFFFF) > 0x7F800000 ? 0x7FFF : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
-    return {__builtin_bit_cast(Result, __builtin_convertvector(rounded, typename Lanes<u16, Width>::Type))};
+    return __builtin_bit_cast(Result, __builtin_convertvector(rounded, typename Lanes<u16, Width>::Type));
 #ifdef __F16C__
   } else if constexpr (Width == 8) {
-    return {__builtin_bit_cast(Result, __builtin_ia32_vcvtps2ph256(line.at, 0))};
+    return __builtin_bit_cast(Result, __builtin_ia32_vcvtps2ph256(line.at, 0));
 #endif
 #ifdef __AVX512F__
   } else if constexpr (Width == 16) {
-    return {__builtin_bit_cast(Result, __builtin_ia32_vcvtps2ph512_mask(line.at, 0, Lanes<short, 16>::Type{}, 0xFFFF))};
+    return __builtin_bit_cast(Result, __builtin_ia32_vcvtps2ph512_mask(line.at, 0, Lanes<short, 16>::Type{}, 0xFFFF));
 #endif
   } else {
     return pack_lanes<T, Width>(line);
