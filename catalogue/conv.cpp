@@ -100,7 +100,7 @@ Description describe(Fields& fields) {
   const OperandShape y = tensor("y", batch, output, outputs, layout);
 
   const auto volume = [](const Extents& extents) {
-    return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies<double>());
+    return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies<>());
   };
   Description description{.operands = pass == "fwd" ? std::vector{x, w, y}
                                                     : (pass == "dgrad" ? std::vector{y, w, x} : std::vector{x, y, w}),
