@@ -54,7 +54,7 @@ Tilings staged_wide(const DeviceInfo& /*device*/) {
 Planned plan_on(matmul::MakeEngine make, Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const bool gradient = planner.is_gradient();
   const DType input = planner.tensor(Role::source).dtype;
-  const DType output = gradient ? DType::f32 : planner.tensor(Role::target).dtype;
+  const DType output = planner.output_type();
   auto made = make(
       tiling, {.input = input, .output = output, .b_depth_major = !gradient, .loader_registers = loader_registers});
   if (const auto* refusal = std::get_if<Refusal>(&made)) {
@@ -70,15 +70,10 @@ Planned plan_on(matmul::MakeEngine make, Planner& planner, const Tiling& tiling,
   if (gradient && std::max(tile.rows, tile.columns) > engine.units * line) {
     return refuse("a row of a stage has more lines than the cube has units");
   }
-  const Role second = gradient ? Role::target : Role::weights;
-  for (const Role role : {Role::source, second}) {
-    if (!planner.has_lines(role, line)) {
-      planner.to_channels_last(role, input, line, line);
-    }
-  }
+  planner.give_factors_lines();
   const std::array<int, 3> targets = planner.phase_targets();
   const int64_t pixels = int64_t{window.batch} * targets[0] * targets[1] * targets[2];
-  if (!planner.is_small(Role::source) || !planner.is_small(second) || pixels > INT32_MAX / 2) {
+  if (!planner.is_small(Role::source) || !planner.is_small(planner.second_factor()) || pixels > INT32_MAX / 2) {
     return refuse("its loaders have 32-bit offsets");
   }
 

@@ -176,6 +176,14 @@ void Planner::to_channels_last(Role role, DType dtype, int line, int padding) {
   moved = copy;
 }
 
+void Planner::give_factors_lines() {
+  for (const Role role : {Role::source, second_factor()}) {
+    if (!has_lines(role, line())) {
+      to_channels_last(role, tensor(role).dtype, line(), line());
+    }
+  }
+}
+
 int64_t Planner::to_panels(int line, int lines) {
   Tensor& moved = tensors_.at(static_cast<size_t>(Role::weights));
   Strides& strides = window.weights;
@@ -212,7 +220,7 @@ Address Planner::reserve_parts(const Parts& parts) {
 Config Planner::config(int width, int groups) const {
   return Config()
       .type("Input", generic_.dtype)
-      .type("Output", is_gradient() ? DType::f32 : tensor(Role::target).dtype)
+      .type("Output", output_type())
       .flag("bias", problem.bias != nullptr)
       .flag("transposed", problem.pass == Pass::dgrad)
       .flag("c_lines", is_gradient() || has_lines(Role::target, width, groups));
@@ -223,7 +231,7 @@ Argument Planner::bias() const {
 }
 
 std::vector<Argument> Planner::arguments(Argument job) const {
-  return {tensor(Role::source).address, tensor(is_gradient() ? Role::target : Role::weights).address, bias(),
+  return {tensor(Role::source).address, tensor(second_factor()).address, bias(),
           parts_ ? parts_->second : tensor(Role::target).address, std::move(job)};
 }
 

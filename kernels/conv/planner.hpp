@@ -39,6 +39,10 @@ class Planner {
 
   [[nodiscard]] bool is_gradient() const { return problem.pass == Pass::wgrad; }
   [[nodiscard]] const Tensor& tensor(Role role) const { return tensors_.at(static_cast<size_t>(role)); }
+  /// What the source is multiplied by.
+  [[nodiscard]] Role second_factor() const { return is_gradient() ? Role::target : Role::weights; }
+  /// What the main launch writes. For a weight gradient, that is its parts.
+  [[nodiscard]] DType output_type() const { return is_gradient() ? DType::f32 : tensor(Role::target).dtype; }
   [[nodiscard]] Phase phase(int index) const;
   /// The extents of the largest phase's targets.
   [[nodiscard]] std::array<int, 3> phase_targets() const;
@@ -54,6 +58,8 @@ class Planner {
   [[nodiscard]] bool is_small(Role role) const;
   /// Copies a tensor into the workspace, channels last, each group's padded with zeros to a multiple of `padding`.
   void to_channels_last(Role role, DType dtype, int line, int padding);
+  /// Copies each factor whose channels do not come in 16-byte lines.
+  void give_factors_lines();
   /// Copies the weights as f32 into [group, panel, tap, in, column]. Returns the stride of the panels.
   int64_t to_panels(int line, int lines);
 
@@ -63,7 +69,7 @@ class Planner {
   /// Makes room for the parts, which `finish` adds up into w.
   Address reserve_parts(const Parts& parts);
 
-  /// Input, Output, bias, transposed, and c_lines for lines of `width`. A weight gradient's output is its parts.
+  /// Input, Output, bias, transposed, and c_lines for lines of `width`.
   [[nodiscard]] Config config(int width, int groups = 1) const;
   [[nodiscard]] Argument bias() const;
   /// The two factors, the bias, and the output.

@@ -199,7 +199,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
 
   const Config config = planner.config(blocks.line)
                             .type("Source", planner.tensor(Role::source).dtype)
-                            .type("Weight", planner.tensor(planner.is_gradient() ? Role::target : Role::weights).dtype)
+                            .type("Weight", planner.tensor(planner.second_factor()).dtype)
                             .flag("rows_are_images", cut.rows_are_images)
                             .flag("taps_innermost", planner.is_gradient() || window.ins == 1)
                             .number("rows", blocks.rows)

@@ -147,7 +147,7 @@ std::optional<Refusal> unsuitable(const Planner& planner) {
 Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const bool gradient = planner.is_gradient();
   const DType input = planner.tensor(Role::source).dtype;
-  const DType output = gradient ? DType::f32 : planner.tensor(Role::target).dtype;
+  const DType output = planner.output_type();
   const auto made = matmul::wgmma_engine(tiling, input, output, device);
   if (const auto refusal = std::holds_alternative<Refusal>(made) ? std::get<Refusal>(made) : unsuitable(planner)) {
     return *refusal;
@@ -155,11 +155,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const auto& engine = std::get<matmul::WgmmaEngine>(made);
   const matmul::TileShape& tile = engine.tile;
   const Window& window = planner.window;
-  for (const Role role : {Role::source, gradient ? Role::target : Role::weights}) {
-    if (!planner.has_lines(role, planner.line())) {
-      planner.to_channels_last(role, input, planner.line(), planner.line());
-    }
-  }
+  planner.give_factors_lines();
   const Kernel kernel = Config()
                             .type("Input", input)
                             .type("Output", output)
