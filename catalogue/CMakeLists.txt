@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB suites CONFIGURE_DEPENDS suites/*)
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS suites/*)
 add_library(catalogue STATIC ${sources})
 embed_files(catalogue embedded_suites ${suites})
 target_link_libraries(catalogue PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)

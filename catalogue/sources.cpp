@@ -15,7 +15,10 @@ std::span<const EmbeddedFile> embedded_suites();  // NOLINT(misc-use-internal-li
 
 namespace {
 
-std::string suite_name(const EmbeddedFile& file) { return std::filesystem::path(file.path).stem().string(); }
+/// A suite is one file in catalogue/suites, or a folder of them.
+std::string suite_name(const EmbeddedFile& file) {
+  return std::filesystem::path(file.path).lexically_relative("catalogue/suites").begin()->stem().string();
+}
 
 std::vector<Problem> parse_catalogue(std::string_view text, const std::string& file) {
   text = without_byte_order_mark(text);
@@ -37,14 +40,17 @@ std::vector<Problem> parse_catalogue(std::string_view text, const std::string& f
 std::vector<std::string> suite_names() {
   std::vector<std::string> names;
   std::ranges::transform(embedded_suites(), std::back_inserter(names), suite_name);
+  names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
 }
 
 std::vector<Problem> read_source(const std::string& source) {
-  for (const EmbeddedFile& suite : embedded_suites()) {
-    if (suite_name(suite) == source) {
-      return parse_catalogue(suite.text, source);
-    }
+  std::string suite;
+  for (const EmbeddedFile& file : embedded_suites()) {
+    suite += suite_name(file) == source ? file.text : "";
+  }
+  if (!suite.empty()) {
+    return parse_catalogue(suite, source);
   }
   if (source == "-") {
     return parse_catalogue(read_standard_input(), "standard input");

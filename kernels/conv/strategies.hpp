@@ -14,4 +14,6 @@ Strategy patch_gradient_strategy();
 /// A matmul strategy for 1×1 convolutions. By default it has those of its tilings that agree with `part`.
 Strategy pointwise_strategy(const Strategy& matmul, const std::string& part);
 
+std::vector<Strategy> strategies();
+
 }  // namespace tiletune::conv

@@ -13,4 +13,6 @@ Strategy wgmma_strategy();
 Strategy skinny_strategy();
 Strategy batched_strategy();
 
+std::vector<Strategy> strategies();
+
 }  // namespace tiletune::matmul

@@ -12,4 +12,6 @@ Strategy topk_plane_strategy();
 Strategy topk_threshold_strategy();
 Strategy topk_radix_strategy();
 
+std::vector<Strategy> strategies();
+
 }  // namespace tiletune::reduce
