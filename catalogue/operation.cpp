@@ -2,6 +2,7 @@
 
 #include "catalogue/conv.hpp"
 #include "catalogue/errors.hpp"
+#include "catalogue/interpolate.hpp"
 #include "catalogue/matmul.hpp"
 #include "catalogue/reduce.hpp"
 #include "catalogue/text.hpp"
@@ -9,7 +10,8 @@
 namespace tiletune {
 
 const std::vector<Operation>& operations() {
-  static const std::vector<Operation> all{matmul_operation(), conv_operation(), reduce_operation()};
+  static const std::vector<Operation> all{matmul_operation(), conv_operation(), reduce_operation(),
+                                          interpolate_operation()};
   return all;
 }
 
