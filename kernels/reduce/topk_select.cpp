@@ -1,6 +1,7 @@
 #include "kernels/reduce/topk_select.cuh"
 
 #include <bit>
+#include <cmath>
 
 #include "kernels/reduce/planner.hpp"
 #include "kernels/reduce/strategies.hpp"
