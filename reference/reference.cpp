@@ -3,6 +3,7 @@
 #include <map>
 
 #include "reference/conv.hpp"
+#include "reference/interpolate.hpp"
 #include "reference/matmul.hpp"
 #include "reference/reduce.hpp"
 
@@ -10,7 +11,7 @@ namespace tiletune::reference {
 
 const Reference& reference_for(const Problem& problem) {
   static const std::map<std::string, Reference> by_operation{
-      {"matmul", matmul()}, {"conv", conv()}, {"reduce", reduce()}};
+      {"matmul", matmul()}, {"conv", conv()}, {"reduce", reduce()}, {"interpolate", interpolate()}};
   return by_operation.at(problem.op);
 }
 

@@ -4,6 +4,12 @@
 
 namespace tiletune::interpolate {
 
+Strategy direct_strategy();
+Strategy sliding_strategy();
+Strategy sliding_gradient_strategy();
+Strategy pixels_strategy();
+Strategy blended_strategy();
+
 std::vector<Strategy> strategies();
 
 }  // namespace tiletune::interpolate

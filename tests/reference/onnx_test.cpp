@@ -141,5 +141,41 @@ TEST(Onnx, ConvTransposeAgreesWithTheDataGradientPlusItsBias) {
   EXPECT_GE(cases.size(), 10);
 }
 
+/// The fields of a resize that our semantics cover, or nothing.
+std::string resize_fields(const OnnxCase& one) {
+  const auto word = [&](const char* attribute, const char* fallback) {
+    return one.words.contains(attribute) ? one.words.at(attribute) : fallback;
+  };
+  const Extents& x = one.inputs[0].shape;
+  const Extents& y = one.outputs[0].shape;
+  const bool whole_factors = y[2] % x[2] == 0 && y[3] % x[3] == 0;
+  const std::string mapping = word("coordinate_transformation_mode", "half_pixel");
+  // Given a scale that leaves a fraction of a pixel, ONNX samples by the scale, and not by the ratio of the sizes.
+  if ((one.name.find("scales") != std::string::npos && !whole_factors) || one.words.contains("cubic_coeff_a") ||
+      one.words.contains("nearest_mode") || (mapping != "half_pixel" && mapping != "align_corners")) {
+    return "";
+  }
+  if (word("mode", "nearest") == "nearest") {
+    // Other factors put some centres on the border between two pixels, where ONNX takes the first.
+    return !whole_factors ? "" : (one.op == "Upsample" ? "mode=nearest" : "mode=nearest_exact");
+  }
+  return fmt::format("mode=bi{} align_corners={}", one.words.at("mode"), mapping == "align_corners");
+}
+
+TEST(Onnx, ResizeAgreesWhereItSamplesAsWeDo) {
+  int covered = 0;
+  for (const OnnxCase& one : onnx_cases({"Resize", "Upsample"})) {
+    const Extents& x = one.inputs[0].shape;
+    const Extents& y = one.outputs[0].shape;
+    if (const std::string fields = resize_fields(one); !fields.empty()) {
+      expect_reference(fmt::format("interpolate {} batch={} channels={} input={}x{} output={}x{}", fields, x[0], x[1],
+                                   x[2], x[3], y[2], y[3]),
+                       {channels_last(one.inputs[0])}, {channels_last(one.outputs[0])});
+      ++covered;
+    }
+  }
+  EXPECT_GE(covered, 8);
+}
+
 }  // namespace
 }  // namespace tiletune

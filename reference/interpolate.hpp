@@ -1,0 +1,9 @@
+#pragma once
+
+#include "reference/reference.hpp"
+
+namespace tiletune::reference {
+
+Reference interpolate();
+
+}  // namespace tiletune::reference
