@@ -107,6 +107,33 @@ inline Words<Bytes> load_words_if(bool inside, const void* from) {
 
 #endif
 
+/// Asks for global memory to be brought into the second-level cache.
+TILETUNE_DEVICE void prefetch_if([[maybe_unused]] bool inside, [[maybe_unused]] const void* address) {
+#if defined(TILETUNE_CUDA)
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %1, 0; @p prefetch.global.L2 [%0];}" ::"l"(address), "r"(int{inside}));
+#elif defined(TILETUNE_CPU)
+  __builtin_prefetch(address, 0, 2);  // It cannot fault.
+#endif
+}
+
+/// On x86, a store of an aligned vector that neither reads nor fills the cache. `finish_streams` must follow.
+template <int Bytes>
+TILETUNE_DEVICE void stream_words(void* to, const Words<Bytes>& words) {
+#if defined(TILETUNE_CPU) && defined(__AVX__)
+  if constexpr (Bytes >= 16) {
+    asm("vmovntps %1, %0" : "=m"(*static_cast<Words<Bytes>*>(to)) : "v"(words.at));
+    return;
+  }
+#endif
+  store_words(to, words);
+}
+
+TILETUNE_DEVICE void finish_streams() {
+#if defined(TILETUNE_CPU) && defined(__AVX__)
+  asm volatile("sfence" ::: "memory");
+#endif
+}
+
 /// The first `present` of a run of elements at any stride in global memory, and then zeros.
 template <int Bytes, class T>
 TILETUNE_DEVICE Words<Bytes> gather_words(const T* first, Index stride, Index present) {

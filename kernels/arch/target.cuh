@@ -23,7 +23,7 @@
 #define __grid_constant__  // NOLINT(bugprone-reserved-identifier): CUDA's keyword.
 #endif
 #define TILETUNE_DEVICE inline
-#define TILETUNE_UNROLL _Pragma("GCC unroll 32")
+#define TILETUNE_UNROLL _Pragma("GCC unroll 128")
 #define TILETUNE_UNROLL_ON_GPU _Pragma("GCC unroll 1")
 #define TILETUNE_NO_UNROLL _Pragma("GCC unroll 1")
 #define TILETUNE_KERNEL(units, residents) [[gnu::flatten]] void

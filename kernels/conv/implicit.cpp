@@ -130,6 +130,7 @@ Strategy mma_strategy() {
                       {.name = "conv.mma",
                        .summary = "implicit GEMM on matmul.mma's pipeline",
                        .runs_on = any_gpu,
+                       .applies_to = has_wide_groups,
                        .defaults = mma_defaults,
                        .wide = mma_wide});
 }
@@ -140,6 +141,7 @@ Strategy staged_strategy() {
                       {.name = "conv.staged",
                        .summary = "implicit GEMM on matmul.staged's pipeline",
                        .runs_on = any_gpu,
+                       .applies_to = has_wide_groups,
                        .defaults = staged_defaults,
                        .wide = staged_wide});
 }

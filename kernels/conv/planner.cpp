@@ -110,13 +110,22 @@ std::array<std::pair<int64_t, Index*>, 5> Planner::axes_of(Window& window, Role 
            {window.groups, &strides.group}}};
 }
 
+bool Planner::is_aligned(Window seen, Role role, int width) const {
+  const int aligned = device_.is_gpu() ? std::min(width, 16 / size_of(tensor(role).dtype)) : 1;
+  return tensor(role).offset % aligned == 0 &&
+         std::ranges::all_of(axes_of(seen, role), [&](const auto& axis) { return *axis.second % aligned == 0; });
+}
+
 bool Planner::has_lines(Role role, int width, int groups) const {
   Window seen = window;
   Strides& strides = strides_of(seen, role);
   strides.group *= groups == window.groups ? 0 : groups;
-  const int aligned = device_.is_gpu() ? std::min(width, 16 / size_of(tensor(role).dtype)) : 1;
-  return (strides.channel == 1 || channels_of(window, role) * groups == 1) && tensor(role).offset % aligned == 0 &&
-         std::ranges::all_of(axes_of(seen, role), [&](const auto& axis) { return *axis.second % aligned == 0; });
+  return (strides.channel == 1 || channels_of(window, role) * groups == 1) && is_aligned(seen, role, width);
+}
+
+bool Planner::has_lines_across_groups(Role role, int width) const {
+  Window seen = window;
+  return std::exchange(strides_of(seen, role).group, 0) == 1 && is_aligned(seen, role, width);
 }
 
 bool Planner::is_small(Role role) const {
@@ -269,6 +278,13 @@ Planned Planner::finish(Arithmetic arithmetic, bool thorough) {
   plan_.thorough = thorough;
   return std::move(plan_);
 }
+
+bool is_depthwise(const Problem& problem) {
+  const Conv conv(problem);
+  return conv.groups > 1 && conv.group_inputs == 1;
+}
+
+bool has_wide_groups(const Problem& problem) { return !is_depthwise(problem) || Conv(problem).group_outputs >= 8; }
 
 Strategy with_planner(PlanFunction plan, Strategy strategy) {
   strategy.op = "conv";

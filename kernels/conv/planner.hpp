@@ -54,6 +54,8 @@ class Planner {
   /// Whether channels come in lines of `width`, contiguous and on a GPU aligned, from the start of each `groups`th
   /// group.
   [[nodiscard]] bool has_lines(Role role, int width, int groups = 1) const;
+  /// The same for lines that take one channel from each of `width` groups.
+  [[nodiscard]] bool has_lines_across_groups(Role role, int width) const;
   /// Whether a 32-bit offset reaches all of it, and as far again into the padding.
   [[nodiscard]] bool is_small(Role role) const;
   /// Copies a tensor into the workspace, channels last, each group's padded with zeros to a multiple of `padding`.
@@ -89,6 +91,7 @@ class Planner {
 
   /// A tensor's axes but its channels, from the outermost, each with a pointer to its stride in the window.
   [[nodiscard]] static std::array<std::pair<int64_t, Index*>, 5> axes_of(Window& window, Role role);
+  [[nodiscard]] bool is_aligned(Window seen, Role role, int width) const;
   void add_move(const char* kernel, Config config, Address from, Address to, std::vector<Extent> axes, Extent along,
                 int teams);
 
@@ -99,6 +102,12 @@ class Planner {
   bool too_large_to_move_ = false;
   Plan plan_;
 };
+
+/// Whether there are several groups, each of one input channel.
+bool is_depthwise(const Problem& problem);
+
+/// Whether a product for each group is worth a cube's tile: not so in a depthwise layer, short of a large multiplier.
+bool has_wide_groups(const Problem& problem);
 
 using PlanFunction = Planned (*)(Planner&, const Tiling&, const DeviceInfo&);
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <numeric>
+#include <utility>
 
 #include "kernels/conv/planner.hpp"
 #include "kernels/conv/strategies.hpp"
@@ -96,6 +97,15 @@ void merge_channels_into_taps(Window& window) {
   window.ins = 1;
 }
 
+/// Makes the groups the axis that lines run along, and a group's few outputs the items.
+void exchange_groups_and_outs(Window& window) {
+  std::swap(window.groups, window.outs);
+  std::swap(window.weights.group, window.weights.outer);
+  window.target.group = std::exchange(window.target.channel, window.target.group);
+  window.bias_stride *= window.groups;
+  window.source.group = 0;
+}
+
 /// The weight gradient as a convolution of x by y, whose target is what `window` has as its weights.
 Window exchanged(const Window& window) {
   Window result = window;
@@ -143,10 +153,10 @@ UnitCut cut_for(const UnitJob& job, const Blocks& blocks, bool rows_are_images) 
 }
 
 /// Gives the right-hand factor whole blocks of contiguous columns, and describes where the output goes.
-UnitJob prepare(Planner& planner, const Blocks& blocks, const DeviceInfo& device, Parts& parts) {
+UnitJob prepare(Planner& planner, const Blocks& blocks, bool batched, const DeviceInfo& device, Parts& parts) {
   const int columns = blocks.lines * blocks.line;
   // The CPU has no quick way to convert single elements.
-  if (!device.is_gpu() && size_of(planner.tensor(Role::source).dtype) == 2) {
+  if (!device.is_gpu() && !batched && size_of(planner.tensor(Role::source).dtype) == 2) {
     const int line = std::gcd(planner.window.ins, device.vector_bytes / 4);
     planner.to_channels_last(Role::source, DType::f32, line, line);
   }
@@ -170,16 +180,24 @@ UnitJob prepare(Planner& planner, const Blocks& blocks, const DeviceInfo& device
 }
 
 Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
-  const Blocks blocks = blocks_for(tiling, planner.window.outs, device);
+  const Window given = planner.window;
+  const bool batched = planner.problem.group_inputs == 1 && given.groups > given.outs;
+  const Blocks blocks = blocks_for(tiling, batched ? given.groups : given.outs, device);
+  const bool source_lines = planner.has_lines_across_groups(Role::source, blocks.line);
+  if (batched) {
+    exchange_groups_and_outs(planner.window);
+  }
   if (blocks.rows * blocks.lines * (device.is_gpu() ? blocks.line : 1) >
       (device.is_gpu() ? 128 : device.vector_registers - 2)) {
     return refuse("the block does not fit the registers");
   }
   Parts parts;
-  UnitJob job = prepare(planner, blocks, device, parts);
+  UnitJob job = prepare(planner, blocks, batched, device, parts);
+  job.batch_stride = batched ? given.source.group : 0;
+  job.bias_group_stride = given.bias_stride * (batched ? 1 : given.outs);
   Window& window = job.window;
   const Axis& x = window.axes[2];
-  const bool merges = planner.problem.pass != Pass::dgrad && window.ins < fewest_channels_for_a_run &&
+  const bool merges = planner.problem.pass != Pass::dgrad && !batched && window.ins < fewest_channels_for_a_run &&
                       x.dilation == 1 && x.source_stride == window.ins * window.source.channel &&
                       x.source + int64_t{x.stride} * (x.target + 256) < (1 << 26);
   if (merges) {
@@ -189,17 +207,22 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
     window = exchanged(window);
   }
   split(job, 1);
-  const UnitCut cut = cut_for(job, blocks, planner.is_gradient() && !merges);
+  const UnitCut cut = cut_for(job, blocks, planner.is_gradient() && !merges && !batched);
   const tile::Partitioning<10> partitioning = unit_partitioning(cut);
   if (planner.is_gradient()) {
     split(job, planner.wanted_splits(partitioning.cube_count(job.space()), tiling["split_waves"]));
     parts.count = job.split_count();
+    if (batched) {
+      std::swap(parts.slab, parts.out);
+    }
     planner.reserve_parts(parts);
   }
 
   const Config config = planner.config(blocks.line)
                             .type("Source", planner.tensor(Role::source).dtype)
                             .type("Weight", planner.tensor(planner.second_factor()).dtype)
+                            .flag("batched", batched)
+                            .flag("source_lines", batched && source_lines)
                             .flag("rows_are_images", cut.rows_are_images)
                             .flag("taps_innermost", planner.is_gradient() || window.ins == 1)
                             .number("rows", blocks.rows)
@@ -217,7 +240,8 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const double work =
       planner.multiply_adds() * padded(cut.rows_are_images ? Image : X, blocks.rows) * padded(Out, cut.columns);
   const int64_t cubes = partitioning.cube_count(space);
-  const double per_load = static_cast<double>(blocks.rows * cut.columns) / (blocks.rows + blocks.lines);
+  const double per_load =
+      static_cast<double>(blocks.rows * cut.columns) / ((blocks.rows * (batched ? blocks.lines : 1)) + blocks.lines);
   const double rate = std::min(cost::fma_per_cycle(device), per_load * (device.is_gpu() ? 4 : 1.5));
   planner.add({.kernel = config.instance("conv/unit.cuh", "conv::unit"),
                .cubes = along_x(cubes),

@@ -5,7 +5,8 @@
 #include "kernels/tile/register_block.cuh"
 
 // Any convolution as one contraction on the tile layer. A weight gradient is a convolution too, whose taps are the
-// pixels of y and whose images are the channels of x, so the host describes it as such.
+// pixels of y and whose images are the channels of x, so the host describes it as such. A depthwise layer differs only
+// in its projection: the source uses the axis of the lines too, which makes that a batch axis.
 namespace tiletune::conv {
 
 /// An item is a split, a phase and a group. The last four are contracted.
@@ -21,6 +22,9 @@ struct UnitJob {
   Index split_stride;
   /// From the weights of one register block's columns to those of the next.
   Index panel_stride;
+  /// The source's stride along a batch axis.
+  Index batch_stride;
+  Index bias_group_stride;
 
   [[nodiscard]] constexpr Index split_count() const { return Index{splits[0]} * splits[1] * splits[2] * splits[3]; }
 
@@ -135,7 +139,10 @@ unit(const typename Config::Source* source, const typename Config::Weight* weigh
                                     Extent(y.source_stride), -y.padding),
                     dimension(axis<X>(Extent(x.stride)) + axis<TapX>(Extent(x.dilation)), x.source,
                               Extent(x.source_stride), -x.padding),
-                    dimension<none>(axis<In>(), 0, Extent(window.source.channel)));
+                    dimension<none>(axis<In>(), 0, Extent(window.source.channel)),
+                    dimension<Config::batched ? tile::Boundary::zero : none>(
+                        axis<Out>(Extent<Config::batched ? 1 : 0>()), window.outs,
+                        Extent<Config::source_lines ? 1 : tile::dynamic>(job.batch_stride)));
   const auto panels = tile::project(
       weights + phase.weight_offset + (group * window.weights.group),
       dimension<none>(axis<TapZ>(), 0, Extent(z.tap_stride)), dimension<none>(axis<TapY>(), 0, Extent(y.tap_stride)),
@@ -183,8 +190,8 @@ unit(const typename Config::Source* source, const typename Config::Weight* weigh
       }
       from = to;
     }
-    block.drain(corner, BlockSink<Config, row_axis, decltype(view)>{
-                            view, leaf[row_axis], bias + (group * window.outs * window.bias_stride), window});
+    block.drain(corner, BlockSink<Config, row_axis, decltype(view)>{view, leaf[row_axis],
+                                                                    bias + (group * job.bias_group_stride), window});
   });
 }
 

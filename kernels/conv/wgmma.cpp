@@ -208,6 +208,7 @@ Strategy wgmma_strategy() {
   return with_planner(plan, {.name = "conv.wgmma",
                              .summary = "implicit GEMM on matmul.wgmma's cube, with a TMA box for each tap",
                              .runs_on = only_hopper,
+                             .applies_to = has_wide_groups,
                              .defaults = defaults,
                              .wide = wide});
 }

@@ -2,6 +2,8 @@
 
 namespace tiletune::depthwise {
 
-std::vector<Strategy> strategies() { return {}; }
+std::vector<Strategy> strategies() {
+  return {patch_strategy(), slide_strategy(), staged_strategy(), banded_strategy()};
+}
 
 }  // namespace tiletune::depthwise
