@@ -137,14 +137,19 @@ void resample(const Interpolate& problem, const Resampling& rows, const Resampli
 
 bool only_selects(const Interpolate& problem) { return problem.taps() == 1 && !problem.is_gradient; }
 
-/// A filter rounds on any input, so whole numbers would show nothing that reals do not.
+/// A filter rounds on any input, so whole numbers would show nothing that reals do not. Nor is it defined what
+/// its zero weights make of an infinity.
 std::vector<InputKind> kinds(const Problem& generic) {
   const Interpolate problem(generic);
-  if (problem.taps() > 1) {
-    return {{.name = "uniform"}};
+  std::vector<InputKind> all;
+  if (problem.taps() == 1) {
+    all.push_back({.name = "special", .binds_vendors = false});
   }
-  return {problem.is_gradient ? InputKind{.name = "exact"} : InputKind{.name = "special", .binds_vendors = false},
-          {.name = "uniform"}};
+  if (problem.taps() == 1 && problem.is_gradient) {
+    all.push_back({.name = "exact"});
+  }
+  all.push_back({.name = "uniform"});
+  return all;
 }
 
 std::vector<Tensor> inputs(const Problem& generic, const InputKind& kind, Dice dice) {

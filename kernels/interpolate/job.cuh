@@ -19,8 +19,8 @@ struct Strides {
 struct Cut {
   int extent;
   int size;
+  int count;
 
-  [[nodiscard]] constexpr int count() const { return static_cast<int>(ceil_div(static_cast<u32>(extent), size)); }
   [[nodiscard]] constexpr Span part(u32 index) const {
     const int first = static_cast<int>(index) * size;
     return {first, least(size, extent - first)};
@@ -41,17 +41,19 @@ struct Job {
   Strides source;
   Strides target;
   int slices;
-  int depth;
+  int depth;  ///< Kernels take this from `Config::depth`, which turns the steps between taps into constants.
   Cut images;
   Cut rows;
   Cut elements;
   int interleaved;  ///< This many neighbouring cubes take other slices of the same pixels, as they share DRAM pages.
   int team;         ///< On a GPU, the units for each image of a tile.
+  int together;     ///< On the CPU, the rows that are blended at once.
   BandRoom row_room;
   BandRoom column_room;
 
   [[nodiscard]] constexpr Index band_bytes() const { return row_room.bytes() + column_room.bytes(); }
 
+  template <class Config>
   [[nodiscard]] TILETUNE_DEVICE Tile tile() const {
     u32 cube = arch::cube_index();
     const auto take = [&](u32 count) {
@@ -60,19 +62,20 @@ struct Job {
       return index;
     };
     const u32 slice = take(interleaved);
-    const Span its_elements = elements.part(take(elements.count()));
-    const Span its_rows = rows.part(take(rows.count()));
-    const int left = its_elements.first / depth;
+    const Span its_elements = elements.part(take(elements.count));
+    const Span its_rows = rows.part(take(rows.count));
+    const int left = its_elements.first / Config::depth;
     return {images.part((cube * interleaved) + slice),
             its_rows,
             its_elements,
-            {left, ((its_elements.end() - 1) / depth) + 1 - left}};
+            {left, ((its_elements.end() - 1) / Config::depth) + 1 - left}};
   }
 
   /// Where an element of an image's first row lies.
+  template <class Config>
   [[nodiscard]] TILETUNE_DEVICE Index offset(const Strides& strides, u32 image, u32 element = 0) const {
-    return (image / slices * strides.batch) + (image % slices * strides.slice) + (element / depth * strides.column) +
-           (element % depth * strides.channel);
+    return (image / slices * strides.batch) + (image % slices * strides.slice) +
+           (element / Config::depth * strides.column) + (element % Config::depth * strides.channel);
   }
 };
 

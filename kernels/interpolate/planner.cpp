@@ -81,6 +81,9 @@ void Planner::cut(int64_t images, int64_t rows, int64_t elements) {
   job.images.size = static_cast<int>(even_part(job.images.extent, images));
   job.rows.size = static_cast<int>(even_part(job.rows.extent, rows));
   job.elements.size = static_cast<int>(std::min<int64_t>(job.elements.extent, elements));
+  for (Cut* one : {&job.images, &job.rows, &job.elements}) {
+    one->count = static_cast<int>(ceil_div(int64_t{one->extent}, one->size));
+  }
   job.interleaved = channels_are_inner_ && job.slices % job.images.size == 0 ? job.slices / job.images.size : 1;
   const auto room = [&](const Axis& axis, int64_t targets) {
     return BandRoom{.targets = static_cast<int>(targets),
@@ -143,12 +146,13 @@ Config Planner::config() const {
   return Config()
       .type("Source", problem.source.dtype)
       .type("Target", problem.target.dtype)
+      .number("depth", job.depth)
       .number("taps", problem.taps())
       .flag("gradient", problem.is_gradient);
 }
 
 Plan Planner::finish(Kernel kernel, int64_t scratch_bytes) const {
-  const int64_t cubes = int64_t{job.images.count()} * job.rows.count() * job.elements.count();
+  const int64_t cubes = int64_t{job.images.count} * job.rows.count * job.elements.count;
   const int64_t units = device.is_gpu() ? round_up(int64_t{job.team} * job.images.size, plane_size) : 1;
   const auto elements = static_cast<double>(problem.x.elements() + problem.y.elements());
   return {.launches = {{.kernel = std::move(kernel),
@@ -158,14 +162,16 @@ Plan Planner::finish(Kernel kernel, int64_t scratch_bytes) const {
                         .arguments = {Address{.buffer = 0}, Address{.buffer = 1}, by_value(job)}}},
           .work = (static_cast<double>(cubes * units) * (100 + (10.0 * job.rows.size))) +
                   (elements * problem.taps() * (problem.taps() + 2)),
-          .thorough = job.rows.count() > 1 && job.rows.extent % 2 == 1 && problem.target.shape[2] > 16};
+          .thorough = job.rows.count > 1 && job.rows.extent % 2 == 1 && problem.target.shape[2] > 16};
 }
 
-Gathering::Gathering(const Planner& planner, int most, int widest_piece) {
+Gathering::Gathering(const Planner& planner, int most, int widest_piece, const Strides& strides)
+    : source(strides),
+      far(((planner.problem.source.shape[1] - 1) * strides.row) +
+              ((planner.problem.source.shape[2] - 1) * strides.column) + ((planner.job.depth - 1) * strides.channel) >
+          INT32_MAX) {
   const int64_t reach = planner.sources_for(planner.job.across, 1);
-  held = planner.problem.is_gradient ? static_cast<int>(std::min<int64_t>(reach, most_held_weights))
-                                     : planner.problem.taps();
-  longer = reach > held;
+  held = reach <= most_held_weights ? static_cast<int>(reach) : 0;
   line = planner.flattened_line(planner.problem.target, most);
   piece = std::min(line, widest_piece);
   while (loads() > most_held_weights) {
@@ -176,21 +182,17 @@ Gathering::Gathering(const Planner& planner, int most, int widest_piece) {
 Gathering Gathering::from_source(const Planner& planner, int bytes) {
   const Interpolate& problem = planner.problem;
   const int most = bytes / std::max(size_of(problem.source.dtype), size_of(problem.target.dtype));
-  Gathering gathering(planner, most, planner.pixel_line(problem.source, most));
-  const Strides& strides = planner.job.source;
-  gathering.far = ((problem.source.shape[2] + gathering.held) * static_cast<double>(strides.column)) +
-                      (planner.job.depth * static_cast<double>(strides.channel)) >
-                  INT32_MAX;
-  return gathering;
+  return {planner, most, planner.pixel_line(problem.source, most), planner.job.source};
 }
 
 Config Gathering::config() const {
   return Config()
       .number("line", line)
       .number("piece", piece)
-      .number("held", held)
-      .flag("longer", longer)
-      .flag("far", far);
+      .number("column_stride", source.column)
+      .number("channel_stride", source.channel)
+      .flag("far", far)
+      .number("held", held);
 }
 
 Strategy planned_by(PlanFunction plan, Strategy strategy) {

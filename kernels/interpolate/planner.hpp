@@ -36,7 +36,7 @@ class Planner {
   /// The same for lines that stay within a pixel.
   [[nodiscard]] int pixel_line(const Operand& operand, int most) const;
 
-  /// Source, Target, taps and gradient.
+  /// Source, Target, depth, taps and gradient.
   [[nodiscard]] Config config() const;
   /// `scratch_bytes` of shared memory follow the bands.
   [[nodiscard]] Plan finish(Kernel kernel, int64_t scratch_bytes = 0) const;
@@ -51,18 +51,18 @@ class Planner {
 /// How the units of a GPU kernel gather a line: see `Gather`.
 struct Gathering {
   /// Takes lines of up to `most` elements, in pieces of up to `widest_piece`, as far as their weights fit in registers.
-  Gathering(const Planner& planner, int most, int widest_piece);
+  Gathering(const Planner& planner, int most, int widest_piece, const Strides& strides);
   /// From the source itself, with up to `bytes` in each access.
   static Gathering from_source(const Planner& planner, int bytes);
 
-  [[nodiscard]] int loads() const { return line / piece * held; }
+  [[nodiscard]] int loads() const { return line / piece * std::max(held, 1); }
   [[nodiscard]] Config config() const;
 
+  Strides source;
+  bool far;  ///< Whether offsets within an image need 64 bits.
   int line;
   int piece;
   int held;
-  bool longer;
-  bool far = false;
 };
 
 using PlanFunction = Planned (*)(Planner&, const Tiling&);

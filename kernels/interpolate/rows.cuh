@@ -1,50 +1,54 @@
 #pragma once
 
-#include "kernels/arch/streaming.cuh"
 #include "kernels/interpolate/job.cuh"
 #include "kernels/tile/line_io.cuh"
 
 // The CPU takes a tile a whole row at a time, so that memory streams.
 namespace tiletune::interpolate {
 
-template <int Width>
-using Floats = tile::Line<float, Width>;
-
-/// Covers `count` elements with calls of `body.operator()<Width>(first)`. The last line may overlap the one before.
+/// Covers `count` elements, at least one line of them, with `body(first)`. The last line may overlap the one before.
 template <int Width, class Body>
 inline void for_each_line(int count, Body body) {
-  if (count >= Width) {
-    for (int first = 0; first < count; first += Width) {
-      body.template operator()<Width>(least(first, count - Width));
-    }
-  } else if constexpr (Width > 1) {
-    for_each_line<greatest(Width / 4, 1)>(count, body);
-  }
+  int first = 0;
+  do {
+    body(least(first, count - Width));
+    first += Width;
+  } while (first < count);
 }
 
-/// The sum of `term(source)` over a band, unrolled if it has the `Usual` length.
-template <int Usual, class Term>
-inline auto weighted_sum(const Band& band, Term term) {
-  decltype(term(0)) sum{};
-  const auto add = [&](int tap) {
-    sum = tile::multiply_add(sum.splat(band.weights[tap]), term(band.first + tap), sum);
-  };
-  if (band.count == Usual) [[likely]] {
+/// Calls `body(weigh)`, where `weigh(term)` is the weighted sum of `term(tap)` over the band. For a band of the `Usual`
+/// length, it is unrolled and has its weights in registers.
+template <int Usual, int Width, class Body>
+inline void with_weights(const Band& band, Body body) {
+  using Values = tile::Line<float, Width>;
+  if (band.count != Usual) [[unlikely]] {
+    body([&](auto term) {
+      Values sum{};
+      TILETUNE_NO_UNROLL
+      for (int tap = 0; tap < band.count; ++tap) {
+        sum = tile::multiply_add(Values::splat(band.weights[tap]), term(tap), sum);
+      }
+      return sum;
+    });
+    return;
+  }
+  Values weights[Usual];
+  TILETUNE_UNROLL
+  for (int tap = 0; tap < Usual; ++tap) {
+    weights[tap] = Values::splat(band.weights[tap]);
+  }
+  body([&](auto term) {
+    Values sum{};
     TILETUNE_UNROLL
     for (int tap = 0; tap < Usual; ++tap) {
-      add(tap);
+      sum = tile::multiply_add(weights[tap], term(tap), sum);
     }
-  } else {
-    TILETUNE_NO_UNROLL
-    for (int tap = 0; tap < band.count; ++tap) {
-      add(tap);
-    }
-  }
-  return sum;
+    return sum;
+  });
 }
 
 template <class Config, int Width>
-inline void write_line(typename Config::Target* to, const Floats<Width>& line) {
+inline void write_line(typename Config::Target* to, const tile::Line<float, Width>& line) {
   if constexpr (Config::streams) {
     arch::stream_words(to, tile::pack<typename Config::Target>(line));
   } else {
@@ -52,105 +56,181 @@ inline void write_line(typename Config::Target* to, const Floats<Width>& line) {
   }
 }
 
-/// Writes a row a pixel at a time, in lines along the channels. `load(column, channel)` reads the
-/// source, filtered down its rows.
-template <class Config, class Columns, class Load>
-inline void write_pixels(typename Config::Target* row, const Job& job, const Columns& columns, Load load) {
-  const int depth = Config::one_line ? Config::line : job.depth;
-  const Index channel_stride = Config::line > 1 ? 1 : job.target.channel;
-  for (int column = columns.targets().first; column < columns.targets().end(); ++column) {
-    const Band band = columns[column];
-    auto* pixel = row + (column * job.target.column);
-    for (int first = 0; first < depth; first += Config::line) {
-      const int channel = least(first, depth - Config::line);
-      write_line<Config>(pixel + (channel * channel_stride),
-                         weighted_sum<Config::held>(band, [&](int source) { return load(source, channel); }));
+/// Prefetches the source rows that come next, a little at each step of writing, so that reads and writes overlap.
+class Lookahead {
+ public:
+  template <class T>
+  Lookahead(const T* first_row, Index row_stride, int rows, int elements, int steps)
+      : first_(reinterpret_cast<const char*>(first_row)),
+        stride_(row_stride * static_cast<Index>(sizeof(T))),
+        rows_(rows),
+        pace_(rows > 0 ? elements * sizeof(T) / steps : 0) {}
+
+  void step() {
+    for (due_ += pace_; done_ < due_; done_ += cache_line) {
+      TILETUNE_NO_UNROLL
+      for (int row = 0; row < rows_; ++row) {
+        arch::prefetch_if(true, first_ + (row * stride_) + done_);
+      }
     }
   }
-}
 
-/// Filters one line of a flattened row across the columns, whatever pixels its lanes belong to. Each tap loads the
-/// `Config::spread` lines in which all lanes' sources lie, and shuffles them into place.
+ private:
+  static constexpr int cache_line = 64;
+
+  const char* first_;
+  Index stride_;
+  int rows_;
+  Index pace_;
+  Index due_ = 0;
+  Index done_ = 0;
+};
+
+/// Writes rows a pixel at a time, in lines along the channels.
 template <class Config>
-class Shuffle {
+class PixelWriter {
  public:
-  static constexpr int width = Config::line;
+  using Columns = Bands<Config::taps, Config::gradient>;
 
-  /// Lanes past `elements` repeat the last one.
+  PixelWriter(const Job& job, const Columns& columns)
+      : columns_(columns),
+        column_stride_(job.target.column),
+        channel_stride_(Config::line > 1 ? 1 : job.target.channel) {}
+
+  [[nodiscard]] int steps() const { return columns_.targets().count; }
+
+  /// `load(column, channel)` reads the source, filtered down its rows.
+  template <class Load, class Step>
+  void write_from(typename Config::Target* row, Load load, Step step) const {
+    for (int column = columns_.targets().first; column < columns_.targets().end(); ++column) {
+      step();
+      const Band band = columns_[column];
+      auto* pixel = row + (column * column_stride_);
+      with_weights<Config::held, Config::line>(band, [&](auto weigh) {
+        for_each_line<Config::line>(Config::depth, [&](Index channel) {
+          write_line<Config>(pixel + (channel * channel_stride_),
+                             weigh([&](int tap) { return load(Index{band.first + tap}, channel); }));
+        });
+      });
+    }
+  }
+
+  void write(typename Config::Target* row, const float* blend, Lookahead& lookahead) const {
+    write_from(
+        row,
+        [&](Index column, Index channel) {
+          return tile::load_line<Config::line>(blend + (column * Config::depth) + channel);
+        },
+        [&] { lookahead.step(); });
+  }
+
+ private:
+  Columns columns_;
+  Index column_stride_;
+  Index channel_stride_;
+};
+
+/// Writes flattened rows in lines whose lanes belong to any pixels. Each tap loads the `Config::spread` lines in which
+/// all lanes' sources lie, and shuffles them into place.
+template <class Config>
+class FlatWriter {
+ public:
   template <class Columns>
-  void prepare(const Columns& columns, Span elements, int depth) {
-    int column = elements.first / depth;
-    int channel = elements.first % depth;
-    start_ = columns[column].first * depth;
+  FlatWriter(const Columns& columns, Span elements, void* memory)
+      : elements_(elements), shuffles_(static_cast<Shuffle*>(memory)) {
+    Shuffle* shuffle = shuffles_;
+    for_each_line<width>(elements.count, [&](int first) { prepare(*shuffle++, columns, elements.first + first); });
+  }
+
+  [[nodiscard]] int steps() const { return ceil_div(elements_.count, width); }
+
+  /// Reads a little past the blend's end, but uses nothing from there.
+  void write(typename Config::Target* row, const float* blend, Lookahead& lookahead) const {
+    const Shuffle* shuffle = shuffles_;
+    for_each_line<width>(elements_.count, [&](int first) {
+      lookahead.step();
+      write_line<Config, width>(row + elements_.first + first, {filter(*shuffle++, blend)});
+    });
+  }
+
+ private:
+  static constexpr int width = Config::line;
+  using Vector = typename Lanes<float, width>::Type;
+
+  struct Shuffle {
+    typename Lanes<int, width>::Type places;
+    typename Lanes<int, width>::Type counts;
+    Vector weights[Config::held];
+    int start;
+    bool is_full;  ///< Whether every lane has all the taps.
+  };
+
+  template <class Columns>
+  void prepare(Shuffle& shuffle, const Columns& columns, int element) const {
+    int column = element / Config::depth;
+    int channel = element % Config::depth;
+    shuffle.start = columns[column].first * Config::depth;
+    shuffle.is_full = true;
     TILETUNE_NO_UNROLL
     for (int lane = 0; lane < width; ++lane) {
       const Band band = columns[column];
-      places_[lane] = (band.first * depth) + channel - start_;
-      counts_[lane] = band.count;
+      shuffle.places[lane] = (band.first * Config::depth) + channel - shuffle.start;
+      shuffle.counts[lane] = band.count;
+      shuffle.is_full = shuffle.is_full && band.count == Config::held;
       for (int tap = 0; tap < Config::held; ++tap) {
-        weights_[tap][lane] = tap < band.count ? band.weights[tap] : 0;
+        shuffle.weights[tap][lane] = tap < band.count ? band.weights[tap] : 0;
       }
-      if (lane + 1 < elements.count && ++channel == depth) {
+      if (++channel == Config::depth) {
         channel = 0;
         ++column;
       }
     }
   }
 
-  /// Reads a little past the row's end, but uses nothing from there.
-  Floats<width> filter(const float* row, int depth) const {
-    Vector sum{};
+  [[nodiscard]] static Vector pick(const Shuffle& shuffle, const float* window) {
+    const auto line = [&](int i) { return tile::load_line<width>(window + (i * width)).at; };
+    Vector picked{};
     TILETUNE_UNROLL
-    for (int tap = 0; tap < Config::held; ++tap) {
-      const auto line = [&](int i) { return tile::load_line<width>(row + start_ + (tap * depth) + (i * width)).at; };
-      Vector terms{};
-      TILETUNE_UNROLL
-      for (int i = 0; i < Config::spread; i += 2) {
-        const Vector found = i + 1 < Config::spread ? __builtin_shuffle(line(i), line(i + 1), places_)
-                                                    : __builtin_shuffle(line(i), places_);
-        terms = i == 0 ? found : (places_ >= i * width ? found : terms);
-      }
-      sum = counts_ > tap ? sum + (weights_[tap] * terms) : sum;
+    for (int i = 0; i < Config::spread; i += 2) {
+      const Vector found = i + 1 < Config::spread ? __builtin_shuffle(line(i), line(i + 1), shuffle.places)
+                                                  : __builtin_shuffle(line(i), shuffle.places);
+      picked = i == 0 ? found : (shuffle.places >= i * width ? found : picked);
     }
-    return {sum};
+    return picked;
   }
 
- private:
-  using Vector = typename Lanes<float, width>::Type;
+  [[nodiscard]] Vector filter(const Shuffle& shuffle, const float* blend) const {
+    const auto term = [&](int tap) {
+      return shuffle.weights[tap] * pick(shuffle, blend + shuffle.start + (tap * Config::depth));
+    };
+    Vector sum{};
+    if (shuffle.is_full) {
+      TILETUNE_UNROLL
+      for (int tap = 0; tap < Config::held; ++tap) {
+        sum += term(tap);
+      }
+    } else {
+      TILETUNE_UNROLL
+      for (int tap = 0; tap < Config::held; ++tap) {
+        sum += shuffle.counts > tap ? term(tap) : Vector{};
+      }
+    }
+    return sum;
+  }
 
-  typename Lanes<int, width>::Type places_;
-  typename Lanes<int, width>::Type counts_;
-  Vector weights_[Config::held];
-  int start_;
+  Span elements_;
+  Shuffle* shuffles_;
 };
 
-template <class Config>
-inline void write_flattened(typename Config::Target* to, int count, const Shuffle<Config>* shuffles, const float* row,
-                            int depth) {
-  for (; count >= Config::line; count -= Config::line, to += Config::line) {
-    write_line<Config>(to, shuffles++->filter(row, depth));
-  }
-  if (!Config::streams && count > 0) {
-    float last[Config::line];
-    tile::store_line(last, shuffles->filter(row, depth));
-    for_each_line<Config::line / 2>(
-        count, [&]<int Width>(int first) { tile::store_line(to + first, tile::load_line<Width>(last + first)); });
-  }
-}
-
-/// Calls `body(source image, target row, band of rows)` for each row of the tile.
-template <class Config, class Rows, class Body>
-inline void for_each_row(const typename Config::Source* source, typename Config::Target* target, const Job& job,
-                         const Tile& tile, const Rows& rows, Body body) {
+/// Calls `body(source image, target image)` for each image of the tile.
+template <class Config, class Body>
+inline void for_each_image(const typename Config::Source* source, typename Config::Target* target, const Job& job,
+                           const Tile& tile, Body body) {
   for (int image = tile.images.first; image < tile.images.end(); ++image) {
-    const auto* from = source + job.offset(job.source, image);
-    auto* to = target + job.offset(job.target, image);
-    for (int row = tile.rows.first; row < tile.rows.end(); ++row) {
-      body(from, to + (row * job.target.row), rows[row]);
-    }
+    body(source + job.offset<Config>(job.source, image), target + job.offset<Config>(job.target, image));
   }
   if constexpr (Config::streams) {
-    arch::finish_streaming();
+    arch::finish_streams();
   }
 }
 
@@ -158,52 +238,75 @@ inline void for_each_row(const typename Config::Source* source, typename Config:
 template <class Config>
 TILETUNE_KERNEL(1, 1)
 direct_rows(const typename Config::Source* source, typename Config::Target* target, const Job job) {
-  const Tile tile = job.tile();
+  const Tile tile = job.tile<Config>();
   const TileBands<Config> bands(job, tile.rows, tile.columns);
+  const PixelWriter<Config> writer(job, bands.columns);
   const Index channel_stride = Config::line > 1 ? 1 : job.source.channel;
-  for_each_row<Config>(source, target, job, tile, bands.rows, [&](const auto* image, auto* row, const Band& band) {
-    write_pixels<Config>(row, job, bands.columns, [&](int column, int channel) {
-      const auto* first = image + (column * job.source.column) + (channel * channel_stride);
-      return weighted_sum<Config::row_taps>(
-          band, [&](int source_row) { return tile::load_line<Config::line>(first + (source_row * job.source.row)); });
-    });
+  for_each_image<Config>(source, target, job, tile, [&](const auto* from, auto* to) {
+    for (int row = tile.rows.first; row < tile.rows.end(); ++row) {
+      const Band band = bands.rows[row];
+      with_weights<Config::row_taps, Config::line>(band, [&](auto weigh) {
+        const auto load = [&](Index column, Index channel) {
+          const auto* first =
+              from + (band.first * job.source.row) + (column * job.source.column) + (channel * channel_stride);
+          return weigh([&](int tap) { return tile::load_line<Config::line>(first + (tap * job.source.row)); });
+        };
+        writer.write_from(to + (row * job.target.row), load, [] {});
+      });
+    }
   });
 }
 
-/// Separable passes. The source's rows, which must be contiguous, are blended into one that stays in the cache.
+/// Filters `count` contiguous elements down the rows of a band, in lines of up to `Width`.
+template <class Config, int Width>
+inline void blend_rows(float* blend, const typename Config::Source* image, Index row_stride, const Band& band,
+                       int count) {
+  if (count >= Width) {
+    const auto* top = image + (band.first * row_stride);
+    with_weights<Config::row_taps, Width>(band, [&](auto weigh) {
+      for_each_line<Width>(count, [&](Index first) {
+        tile::store_line(blend + first,
+                         weigh([&](int tap) { return tile::load_line<Width>(top + (tap * row_stride) + first); }));
+      });
+    });
+  } else if constexpr (Width > 1) {
+    blend_rows<Config, greatest(Width / 4, 1)>(blend, image, row_stride, band, count);
+  }
+}
+
+/// Separable passes. The source's rows, which must be contiguous, are blended into one that stays in the cache. Short
+/// ones go several at a time, because a load must wait for any recent stores that it straddles.
 template <class Config>
 TILETUNE_KERNEL(1, 1)
 blended_rows(const typename Config::Source* source, typename Config::Target* target, const Job job) {
-  const Tile tile = job.tile();
+  const Tile tile = job.tile<Config>();
   const TileBands<Config> bands(job, tile.rows, tile.columns);
-  const Span sources = bands.columns.sources();
-  const int left = sources.first * job.depth;
-  auto* const blend = reinterpret_cast<float*>(arch::shared_memory() + job.band_bytes());
-  const auto blend_rows = [&](const auto* image, const Band& band) {
-    for_each_line<Config::source_line>(sources.count * job.depth, [&]<int Width>(int first) {
-      tile::store_line(blend + first, weighted_sum<Config::row_taps>(band, [&](int row) {
-                         return tile::load_line<Width>(image + (row * job.source.row) + left + first);
-                       }));
-    });
-  };
-  if constexpr (Config::spread == 0) {
-    for_each_row<Config>(source, target, job, tile, bands.rows, [&](const auto* image, auto* row, const Band& band) {
-      blend_rows(image, band);
-      write_pixels<Config>(row, job, bands.columns, [&](int column, int channel) {
-        return tile::load_line<Config::line>(blend + ((column * job.depth) - left) + channel);
-      });
-    });
-  } else {
-    auto* const shuffles = reinterpret_cast<Shuffle<Config>*>(blend + round_up(sources.count * job.depth, 16));
-    for (int first = 0; first < tile.elements.count; first += Config::line) {
-      shuffles[first / Config::line].prepare(bands.columns, {tile.elements.first + first, tile.elements.count - first},
-                                             job.depth);
+  const int left = bands.columns.sources().first * Config::depth;
+  const int count = bands.columns.sources().count * Config::depth;
+  const int pitch = round_up(count, 16);
+  auto* const blends = reinterpret_cast<float*>(arch::shared_memory() + job.band_bytes());
+  const auto writer = [&] {
+    if constexpr (Config::spread == 0) {
+      return PixelWriter<Config>(job, bands.columns);
+    } else {
+      return FlatWriter<Config>(bands.columns, tile.elements, blends + (job.together * pitch));
     }
-    for_each_row<Config>(source, target, job, tile, bands.rows, [&](const auto* image, auto* row, const Band& band) {
-      blend_rows(image, band);
-      write_flattened<Config>(row + tile.elements.first, tile.elements.count, shuffles, blend - left, job.depth);
-    });
-  }
+  }();
+  for_each_image<Config>(source + left, target, job, tile, [&](const auto* from, auto* to) {
+    for (int top = tile.rows.first; top < tile.rows.end(); top += job.together) {
+      const int rows = least(job.together, tile.rows.end() - top);
+      for (int i = 0; i < rows; ++i) {
+        blend_rows<Config, Config::source_line>(blends + (i * pitch), from, job.source.row, bands.rows[top + i], count);
+      }
+      const Band next = bands.rows[least(top + rows, tile.rows.end() - 1)];
+      const int unread = greatest(next.first, bands.rows[top + rows - 1].end());
+      Lookahead lookahead(from + (unread * job.source.row), job.source.row, next.end() - unread, count,
+                          rows * writer.steps());
+      for (int i = 0; i < rows; ++i) {
+        writer.write(to + ((top + i) * job.target.row), blends + (i * pitch) - left, lookahead);
+      }
+    }
+  });
 }
 
 }  // namespace tiletune::interpolate

@@ -48,17 +48,19 @@ Tilings gradient_wide(const DeviceInfo& /*device*/) {
          each("lines", {1, 2, 4}) * each("loads", {4, 8});
 }
 
-// The sums that a unit's window may hold.
-constexpr int most_window_sums = 48;
+// The sums that a unit's window may hold beside all its loads.
+constexpr int most_window_sums = 32;
 // With fewer columns in a tile, most of what it reads of y is halo.
-constexpr int fewest_columns = 4;
+constexpr int fewest_columns = 3;
 
 /// The elements of each row of y that a team reads for so many of x, from an aligned start.
 int64_t strip_for(const Planner& planner, int64_t elements, int source_line) {
   const int64_t depth = planner.job.depth;
-  const int64_t needed = planner.sources_for(planner.job.across, planner.columns_in(elements)) * depth;
+  const Axis& axis = planner.job.across;
+  const int64_t needed =
+      (planner.advance(axis, planner.columns_in(elements) - 1) + planner.sources_for(axis, 1)) * depth;
   return std::min(round_up(needed + source_line - std::gcd<int64_t>(source_line, depth), source_line),
-                  planner.job.across.outputs * depth);
+                  axis.outputs * depth);
 }
 
 Planned plan_gradient(Planner& planner, const Tiling& tiling) {
@@ -66,16 +68,17 @@ Planned plan_gradient(Planner& planner, const Tiling& tiling) {
   Job& job = planner.job;
   const int units = tiling["units"];
   const int full_line = 16 / size_of(problem.source.dtype);
-  const int per_unit = std::min(tiling["lines"], most_window_sums / problem.taps() / full_line) * full_line;
+  const int per_unit = std::clamp(most_window_sums / problem.taps() / full_line, 1, tiling["lines"]) * full_line;
   planner.slice(tiling["depth_bytes"] / size_of(problem.source.dtype),
                 int64_t{units} * per_unit / planner.sources_for(job.across, fewest_columns));
   const int source_line = planner.flattened_line(problem.source, full_line);
-  const int lines = std::min(per_unit / source_line, tiling["loads"]);
+  const int loads = std::min(tiling["loads"], problem.taps() * per_unit > most_window_sums ? 4 : 8);
+  const int lines = std::min(per_unit / source_line, loads);
 
   // Where x has fewer columns than y, shorter lines of it keep as many units busy.
   const int64_t share = ceil_div(int64_t{lines} * source_line * job.across.inputs, job.across.outputs);
   const auto most = static_cast<int>(std::bit_ceil<u64>(std::min<int64_t>(share, 16 / size_of(problem.target.dtype))));
-  const Gathering gathering(planner, most, std::gcd(4, job.depth));
+  const Gathering gathering(planner, most, std::gcd(4, job.depth), {.column = job.depth, .channel = 1});
   const auto loaders = [&](int64_t writers) {
     return ceil_div(strip_for(planner, writers * gathering.line, source_line), lines * source_line);
   };
@@ -93,7 +96,7 @@ Planned plan_gradient(Planner& planner, const Tiling& tiling) {
                             .merge(gathering.config())
                             .number("source_line", source_line)
                             .number("lines", lines)
-                            .number("together", tiling["loads"] / lines);
+                            .number("together", loads / lines);
   return planner.finish(config.instance("interpolate/sliding.cuh", "interpolate::sliding_gradient"),
                         int64_t{8} * job.images.size * job.team * lines * source_line);
 }

@@ -18,15 +18,15 @@ TILETUNE_DEVICE void slide(Row (&window)[Taps], const Row& entering) {
 template <class Config>
 TILETUNE_KERNEL(256, 2)
 sliding(const typename Config::Source* x, typename Config::Target* y, const __grid_constant__ Job job) {
-  const Tile tile = job.tile();
+  const Tile tile = job.tile<Config>();
   const TileBands<Config> bands(job, tile.rows, tile.columns);
   const Seat<Config> seat(job, tile);
   if (!seat.has_line) {
     return;
   }
-  const Gather<Config> gather(bands.columns, seat.element, job.depth, job.source);
-  x += job.offset(job.source, seat.image);
-  y += job.offset(job.target, seat.image, seat.element) + (tile.rows.first * job.target.row);
+  const Gather<Config> gather(x + job.offset<Config>(job.source, seat.image), job.source.row, job.across.inputs,
+                              bands.columns, seat.element);
+  y += job.offset<Config>(job.target, seat.image, seat.element) + (tile.rows.first * job.target.row);
 
   tile::Line<float, Config::line> window[Config::taps] = {};
   int next = 0;
@@ -35,7 +35,7 @@ sliding(const typename Config::Source* x, typename Config::Target* y, const __gr
     const Band band = bands.rows[row];
     TILETUNE_NO_UNROLL
     for (next = greatest(next, band.first); next < band.first + Config::taps; ++next) {
-      slide(window, gather.filter_if(next < job.down.inputs, x + (next * job.source.row)));
+      slide(window, gather.filter(least(next, job.down.inputs - 1)));
     }
     tile::Line<float, Config::line> sum{};
     TILETUNE_UNROLL
@@ -66,7 +66,7 @@ class Strip {
       : own_(seat.member * width), step_(job.team * width), count_(seat.has_image ? elements.count : 0) {
     TILETUNE_UNROLL
     for (int line = 0; line < Config::lines; ++line) {
-      starts_[line] = y + job.offset(job.source, seat.image, elements.first + place(line));
+      starts_[line] = y + job.offset<Config>(job.source, seat.image, elements.first + place(line));
     }
   }
 
@@ -115,33 +115,29 @@ class Strip {
 template <class Config>
 TILETUNE_KERNEL(256, 2)
 sliding_gradient(const typename Config::Source* y, typename Config::Target* x, const __grid_constant__ Job job) {
-  const Tile tile = job.tile();
+  const Tile tile = job.tile<Config>();
   const Span y_rows = job.down.outputs_of<Config::taps>(tile.rows);
   const TileBands<Config, false> bands(job, y_rows, tile.columns);
   const Seat<Config> seat(job, tile);
-  const Span y_columns = bands.columns.sources();
-  const int left = y_columns.first * job.depth / Config::source_line * Config::source_line;
-  const Strip<Config> strip(y, job, seat, {left, (y_columns.end() * job.depth) - left});
-  const Gather<Config> gather(bands.columns, seat.element, job.depth, {.column = job.depth, .channel = 1});
-  x += job.offset(job.target, seat.image, seat.element);
+  const Span y_columns = Gather<Config, true>::reads(bands.columns, job.across.outputs);
+  const int left = y_columns.first * Config::depth / Config::source_line * Config::source_line;
+  const Strip<Config> strip(y, job, seat, {left, (y_columns.end() * Config::depth) - left});
+  x += job.offset<Config>(job.target, seat.image, seat.element);
 
   // Two rows take turns, so that one barrier for each is enough.
   const int pitch = job.team * Config::lines * Config::source_line;
   float* const staged = reinterpret_cast<float*>(arch::shared_memory() + job.band_bytes()) + (2 * seat.layer * pitch);
+  const Gather<Config, true> gather(staged - left, pitch, job.across.outputs, bands.columns, seat.element);
   typename Strip<Config>::Sums window[Config::taps] = {};
   int top = tile.rows.first - (Config::taps - 1);
   const auto slide_to = [&](int row) {
     TILETUNE_NO_UNROLL
     for (; top < row; ++top) {
       if (top >= tile.rows.first) {
-        float* const complete = staged + (top % 2 * pitch);
-        strip.store(complete, window[0]);
+        strip.store(staged + ((top & 1) * pitch), window[0]);
         arch::sync_cube();
         if (seat.has_line) {
-          tile::store_line(x + (top * job.target.row), gather.filter([&](bool inside, int offset) {
-            return inside ? tile::load_line<Config::piece>(complete + (offset - left))
-                          : tile::Line<float, Config::piece>{};
-          }));
+          tile::store_line(x + (top * job.target.row), gather.filter(top & 1));
         }
       }
       slide(window, {});
