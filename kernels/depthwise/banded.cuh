@@ -92,61 +92,85 @@ class Banded {
           shape.source_words() + (odd * shape.table_words()), row_to, shape.tap_pitch());
     }
     arch::sync_cube();
-    TILETUNE_NO_UNROLL
-    for (int row = row_from; row < row_to; ++row) {
-      multiply(row, chunk_from, chunk_to);
-    }
+    multiply(row_from, row_to, chunk_from, chunk_to);
     arch::sync_cube();
   }
 
-  /// Takes `rows` × `pairs` pairs of pixels apart into each plane's channel, from word `offset` of its share on.
-  template <bool Lines, int Pitch>
-  TILETUNE_DEVICE void stage(const Cutout& from, int offset, int rows, int pairs) const {
-    const Sheets& sheets = from.sheets;
-    const int octet = arch::unit_index() % octets * 8;
-    const int present = job_.channels - slab_ - octet;
-    const Input* channels = from.data + ((slab_ + octet) * sheets.channel_stride);
-    const int rows_at_once = units / octets / pairs;
-    const int pair = arch::unit_index() / octets % pairs;
-    const int first = arch::unit_index() / octets / pairs;
-    for (int row = first; first < rows_at_once && row < rows; row += rows_at_once) {
-      arch::Words<16> pixels[2];
-      TILETUNE_UNROLL
-      for (int i = 0; i < 2; ++i) {
-        const int column = from.left + (2 * pair) + i;
-        const bool inside = static_cast<u32>(from.top + row) < static_cast<u32>(sheets.rows) &&
-                            column >= from.column_from && column < from.column_to && present > 0;
-        const Input* pixel = channels + ((from.top + row) * sheets.row_stride) + (column * sheets.column_stride);
-        pixels[i] = Lines ? arch::load_words_if<16>(inside, pixel)
-                          : arch::gather_words<16>(pixel, sheets.channel_stride, inside ? present : 0);
-      }
+  /// Eight channels of two neighbouring pixels.
+  struct Pair {
+    /// Hands each channel to its plane.
+    TILETUNE_DEVICE void spread(u32* first) const {
       TILETUNE_UNROLL
       for (int channel = 0; channel < 8; ++channel) {
         const u32 low = pixels[0].at[channel / 2];
         const u32 high = pixels[1].at[channel / 2];
-        shared_[((octet + channel) * words) + offset + (row * Pitch) + pair] =
-            channel % 2 == 0 ? (low & 0xFFFF) | (high << 16) : (low >> 16) | (high & 0xFFFF0000);
+        first[channel * words] = channel % 2 == 0 ? (low & 0xFFFF) | (high << 16) : (low >> 16) | (high & 0xFFFF0000);
+      }
+    }
+
+    arch::Words<16> pixels[2];
+  };
+
+  template <bool Lines>
+  [[nodiscard]] TILETUNE_DEVICE Pair load_pair(const Cutout& from, bool wanted, int row, int column, int channel) const {
+    const Sheets& sheets = from.sheets;
+    Pair pair;
+    TILETUNE_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      const bool inside = wanted && static_cast<u32>(row) < static_cast<u32>(sheets.rows) &&
+                          column + i >= from.column_from && column + i < from.column_to && channel < job_.channels;
+      const Input* pixel =
+          from.data + (channel * sheets.channel_stride) + (row * sheets.row_stride) + ((column + i) * sheets.column_stride);
+      pair.pixels[i] = Lines ? arch::load_words_if<16>(inside, pixel)
+                             : arch::gather_words<16>(pixel, sheets.channel_stride, inside ? job_.channels - channel : 0);
+    }
+    return pair;
+  }
+
+  /// Stages `rows` × `pairs` pairs of pixels, from word `offset` of each plane's share on.
+  template <bool Lines, int Pitch>
+  TILETUNE_DEVICE void stage(const Cutout& from, int offset, int rows, int pairs) const {
+    constexpr int in_flight = Lines ? 4 : 1;
+    const int octet = arch::unit_index() % octets * 8;
+    const int pair = arch::unit_index() / octets % pairs;
+    const int first = arch::unit_index() / octets / pairs;
+    const int step = units / octets / pairs;
+    for (int row = first; first < step && row < rows; row += in_flight * step) {
+      Pair loaded[in_flight];
+      TILETUNE_UNROLL
+      for (int i = 0; i < in_flight; ++i) {
+        const int own = row + (i * step);
+        loaded[i] = load_pair<Lines>(from, own < rows, from.top + own, from.left + (2 * pair), slab_ + octet);
+      }
+      TILETUNE_UNROLL
+      for (int i = 0; i < in_flight; ++i) {
+        if (const int own = row + (i * step); own < rows) {
+          loaded[i].spread(shared_ + (octet * words) + offset + (own * Pitch) + pair);
+        }
       }
     }
   }
 
-  TILETUNE_DEVICE void multiply(int tap_row, int chunk_from, int chunk_to) {
+  TILETUNE_DEVICE void multiply(int row_from, int row_to, int chunk_from, int chunk_to) {
     constexpr BandedLayout shape = layout();
     const int lane = arch::lane_index();
     const u32* own = shared_ + (arch::plane_index() * words);
     const int tap = (lane % 4 * 2) - (lane / 4) - shape.lead;
-    const u32* table = own + shape.source_words() + ((tap & 1) * shape.table_words()) + (tap_row * shape.tap_pitch());
-    u32 band[shape.diagonals()];
-    TILETUNE_UNROLL
-    for (int j = 0; j < shape.diagonals(); ++j) {
-      const int word = ((tap + 1) >> 1) + (4 * j);
-      band[j] = word >= 0 && word < shape.tap_pitch() ? table[word] : 0;
-    }
-    const u32* rows = own + ((tap_row + (lane % 16)) * shape.source_pitch()) + (lane / 16 * 4);
-    TILETUNE_UNROLL
-    for (int chunk = 0; chunk < shape.chunks(); ++chunk) {
-      if (chunk >= chunk_from && chunk < chunk_to) {
-        multiply_chunk(rows + (8 * chunk), band, chunk);
+    const int word = (tap + 1) >> 1;
+    const u32* table = own + shape.source_words() + ((tap & 1) * shape.table_words()) + word;
+    const u32* rows = own + (lane % 16 * shape.source_pitch()) + (lane / 16 * 4);
+    TILETUNE_NO_UNROLL
+    for (int row = row_from; row < row_to; ++row) {
+      u32 band[shape.diagonals()];
+      TILETUNE_UNROLL
+      for (int j = 0; j < shape.diagonals(); ++j) {
+        band[j] = static_cast<u32>(word + (4 * j)) < shape.tap_pitch() ? table[(row * shape.tap_pitch()) + (4 * j)] : 0;
+      }
+      TILETUNE_UNROLL
+      for (int chunk = 0; chunk < shape.chunks(); ++chunk) {
+        if (chunk >= chunk_from && chunk < chunk_to) {
+          multiply_chunk(rows + (row * shape.source_pitch()) + (8 * chunk), band, chunk);
+        }
       }
     }
   }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int most_blocks_a_side = 32;
 // A copy's address, mask and instruction.
-constexpr double copy_cycles = 16.0 / 128;
+constexpr double copy_cycles = 10.0 / 128;
 
 Tilings defaults(const DeviceInfo& /*device*/) {
   return table({"line", "rows", "columns", "units"}, {{8, 2, 2, 128},

@@ -26,12 +26,20 @@ struct Stage {
   TILETUNE_DEVICE void request(const From& box, int slab, const T* anywhere) const {
     constexpr int width = Config::copy_bytes / sizeof(T);
     constexpr u32 copies = pitch / width;
-    for (u32 i = arch::unit_index(); i < size / width; i += Config::units) {
-      const Triple at = extents().at(i / copies);
+    constexpr Triple all = extents();
+    // A unit keeps to one column, so that a copy costs little more than its row's mask.
+    TILETUNE_NO_UNROLL
+    for (u32 i = arch::unit_index(); i < all.x * copies; i += Config::units) {
       const int channel = i % copies * width;
-      const bool inside = box.has(at) && slab + channel < Config::channels;
-      arch::copy_async<Config::copy_bytes>(data + (i * width), inside ? box.address(at) + channel : anywhere,
-                                           inside ? Config::copy_bytes : 0);
+      const From column = box.moved({0, 0, static_cast<int>(i / copies)});
+      for (int z = 0; z < all.z; ++z) {
+        for (int y = 0; y < all.y; ++y) {
+          const bool inside = column.has({z, y, 0}) && slab + channel < Config::channels;
+          arch::copy_async<Config::copy_bytes>(moved({z, y, 0}, i * width).data,
+                                               inside ? column.address({z, y, 0}) + channel : anywhere,
+                                               inside ? Config::copy_bytes : 0);
+        }
+      }
     }
   }
 
