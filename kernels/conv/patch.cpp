@@ -66,7 +66,7 @@ bool choose_box(PatchJob& job, const Planner& planner, int pixels) {
   const std::array<int, 3> targets = planner.phase_targets();
   const Phase phase = planner.phase(0);
   const auto reach = [&](int a, int box) {
-    const int64_t taps = ceil_div(job.window.axes[a].taps, job.window.axes[a].tap_step);
+    const int64_t taps = job.window.axes[a].most_taps();
     return (int64_t{box - 1} * phase.axes[a].stride) + ((taps - 1) * phase.axes[a].dilation) + 1;
   };
   double least_cost = INFINITY;
@@ -122,11 +122,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   if (turns * columns * (line == 8 ? 1 : 2) > 256 || !choose_box(job, planner, pixels)) {
     return refuse("the sums do not fit the registers, or the patch the shared memory");
   }
-  int64_t most_taps = 1;
-  for (const Axis& axis : job.window.axes) {
-    most_taps *= ceil_div(axis.taps, axis.tap_step);
-  }
-  const int64_t chunks = round_up(most_taps * job.source.lines.value(), 2);
+  const int64_t chunks = round_up(int64_t{job.window.most_taps()} * job.source.lines.value(), 2);
   const int64_t shared_bytes = (2 * int64_t{job.source.bytes()}) + (chunks * ((16 * columns) + 4));
   if (shared_bytes > device.shared_bytes_per_cube) {
     return refuse("the weights and two patches do not fit the shared memory");

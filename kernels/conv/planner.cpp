@@ -74,6 +74,14 @@ bool fits_coordinates(const Conv& problem) {
 
 }  // namespace
 
+void Parts::describe(Window& window) const {
+  window.weights = {.outer = out, .group = slab, .channel = in};
+  int64_t stride = tap;
+  for (Axis& axis : std::views::reverse(window.axes)) {
+    axis.tap_stride = std::exchange(stride, stride * axis.taps);
+  }
+}
+
 Planner::Planner(const Problem& generic, const DeviceInfo& device)
     : problem(generic), window(window_of(problem)), generic_(generic), device_(device) {
   const auto tensor_of = [&](const Operand& operand) {
@@ -241,7 +249,7 @@ Argument Planner::bias() const {
 
 std::vector<Argument> Planner::arguments(Argument job) const {
   return {tensor(Role::source).address, tensor(second_factor()).address, bias(),
-          parts_ ? parts_->second : tensor(Role::target).address, std::move(job)};
+          parts_ ? parts_->second : tensor(is_gradient() ? Role::weights : Role::target).address, std::move(job)};
 }
 
 void Planner::add(Launch launch, double busy, double work, double share_of_bytes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "catalogue/conv.hpp"
 #include "kernels/conv/window.cuh"
 #include "kernels/cost.hpp"
@@ -26,6 +28,9 @@ struct Parts {
   int64_t out = 0;
   int64_t tap = 0;
   int64_t in = 0;
+
+  /// Gives a window's weights the strides of one part, which has a group to a slab.
+  void describe(Window& window) const;
 };
 
 /// Builds a convolution's plan: rearranging before the main launches, and adding up parts after them.
@@ -102,6 +107,11 @@ class Planner {
   bool too_large_to_move_ = false;
   Plan plan_;
 };
+
+/// The smallest piece that cuts `extent` into as few as `wanted` does.
+inline int even_piece(int extent, int64_t wanted) {
+  return static_cast<int>(ceil_div(extent, ceil_div(extent, std::max<int64_t>(wanted, 1))));
+}
 
 /// Whether there are several groups, each of one input channel.
 bool is_depthwise(const Problem& problem);

@@ -66,6 +66,31 @@ copy_lines(const typename Config::Input* from, typename Config::Output* to, cons
   });
 }
 
+#ifdef TILETUNE_CPU
+
+/// Adds up the parts of a weight gradient, always in the same order, for a run along the fastest axis at a time.
+template <class Config>
+void sum_parts(const float* parts, typename Config::Output* to, const Move move) {
+  const MovedAxis& axis = move.axes[0];
+  const Index end = least((Index{arch::cube_index()} + 1) * rearrange_units, move.count);
+  for (Index index = Index{arch::cube_index()} * rearrange_units; index < end;) {
+    const Move::Place place = move.place_of<Config::rank>(static_cast<int>(index));
+    const Index run = least(axis.extent.value() - (index % axis.extent.value()), end - index);
+    float sums[rearrange_units];
+    for (int part = 0; part < move.extent; ++part) {
+      for (Index i = 0; i < run; ++i) {
+        sums[i] = (part > 0 ? sums[i] : 0) + parts[place.from + (part * move.stride) + (i * axis.from)];
+      }
+    }
+    for (Index i = 0; i < run; ++i) {
+      to[place.to + (i * axis.to)] = narrow<typename Config::Output>(sums[i]);
+    }
+    index += run;
+  }
+}
+
+#else
+
 /// Adds up the parts of a weight gradient, always in the same order. `Config::teams` units share each element's parts.
 template <class Config>
 TILETUNE_KERNEL(rearrange_units, 1)
@@ -92,5 +117,7 @@ sum_parts(const float* parts, typename Config::Output* to, const __grid_constant
     to[move.place_of<Config::rank>(static_cast<int>(first + element)).to] = narrow<typename Config::Output>(sum);
   });
 }
+
+#endif
 
 }  // namespace tiletune::conv

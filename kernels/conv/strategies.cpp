@@ -8,6 +8,8 @@ namespace tiletune::conv {
 std::vector<Strategy> strategies() {
   return {
       unit_strategy(),                                                             //
+      packed_strategy(),                                                           //
+      planar_strategy(),                                                           //
       staged_strategy(),                                                           //
       mma_strategy(),                                                              //
       wgmma_strategy(),                                                            //

@@ -5,6 +5,8 @@
 namespace tiletune::conv {
 
 Strategy unit_strategy();
+Strategy packed_strategy();
+Strategy planar_strategy();
 Strategy staged_strategy();
 Strategy mma_strategy();
 Strategy wgmma_strategy();

@@ -172,10 +172,7 @@ UnitJob prepare(Planner& planner, const Blocks& blocks, bool batched, const Devi
   parts.tap = window.ins * parts.in;
   parts.slab = planner.taps() * parts.tap;
   parts.part = window.groups * parts.slab;
-  window.weights = {.outer = 1, .group = parts.slab, .channel = parts.in};
-  window.axes[2].tap_stride = parts.tap;
-  window.axes[1].tap_stride = parts.tap * window.axes[2].taps;
-  window.axes[0].tap_stride = window.axes[1].tap_stride * window.axes[1].taps;
+  parts.describe(window);
   return {.window = window, .split_stride = parts.part, .panel_stride = columns};
 }
 

@@ -19,6 +19,9 @@ struct Axis {
   Index source_stride;
   Index target_stride;
   Index tap_stride;
+
+  /// In any one phase.
+  [[nodiscard]] constexpr int most_taps() const { return ceil_div(taps, tap_step); }
 };
 
 /// `outer` steps through images, or through a group's output channels in the weights.
@@ -40,6 +43,9 @@ struct Window {
   Index bias_stride;
 
   [[nodiscard]] constexpr int phases() const { return axes[0].phases * axes[1].phases * axes[2].phases; }
+  [[nodiscard]] constexpr int most_taps() const {
+    return axes[0].most_taps() * axes[1].most_taps() * axes[2].most_taps();
+  }
 };
 
 /// A forward convolution that fills some of the targets.

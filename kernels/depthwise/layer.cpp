@@ -7,6 +7,7 @@
 namespace tiletune::depthwise {
 namespace {
 
+using conv::even_piece;
 using conv::Role;
 
 constexpr int registers_per_multiprocessor = 65536;
@@ -14,9 +15,6 @@ constexpr int usual_units = 128;
 constexpr int most_registers = 255;
 // Unrolling more than this takes the compilers seconds.
 constexpr int most_links = 4096;
-
-/// The smallest piece that cuts `extent` into as few as `wanted` does.
-int even_piece(int extent, int wanted) { return ceil_div(extent, ceil_div(extent, std::max(wanted, 1))); }
 
 int grain_of(const Lattice& axis) { return axis.transposed ? axis.ratio() : 1; }
 

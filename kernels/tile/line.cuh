@@ -52,4 +52,18 @@ TILETUNE_DEVICE Line<float, Width> multiply_add(const Line<float, Width>& a, con
   return lanewise([](auto x, auto y, auto z) { return (x * y) + z; }, a, b, sum);
 }
 
+#ifdef TILETUNE_CPU
+/// Adds halves to each other, which takes fewer steps than one lane at a time.
+template <int Width>
+float sum_of_lanes(const Line<float, Width>& line) {
+  if constexpr (Width == 1) {
+    return line.at[0];
+  } else {
+    Line<float, Width / 2> halves[2];
+    __builtin_memcpy(halves, &line, sizeof line);
+    return sum_of_lanes(halves[0] + halves[1]);
+  }
+}
+#endif
+
 }  // namespace tiletune::tile

@@ -50,6 +50,9 @@ inline Line<float, Width> unpack(const Packed<T, Width>& packed) {
     const auto halves = __builtin_bit_cast(typename Lanes<u16, Width>::Type, packed.at);
     return {__builtin_bit_cast(Floats, __builtin_convertvector(halves, typename Lanes<u32, Width>::Type) << 16)};
 #ifdef __F16C__
+  } else if constexpr (Width == 4) {
+    const Lanes<u64, 2>::Type halves{__builtin_bit_cast(u64, packed.at)};
+    return {__builtin_ia32_vcvtph2ps(__builtin_bit_cast(Lanes<short, 8>::Type, halves))};
   } else if constexpr (Width == 8) {
     return {__builtin_ia32_vcvtph2ps256(__builtin_bit_cast(Lanes<short, 8>::Type, packed.at))};
 #endif
@@ -74,6 +77,9 @@ inline Packed<T, Width> pack(const Line<float, Width>& line) {
     const auto rounded = (bits & 0x7FFFFFFF) > 0x7F800000 ? 0x7FFF : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
     return __builtin_bit_cast(Result, __builtin_convertvector(rounded, typename Lanes<u16, Width>::Type));
 #ifdef __F16C__
+  } else if constexpr (Width == 4) {
+    const auto words = __builtin_bit_cast(Lanes<u32, 4>::Type, __builtin_ia32_vcvtps2ph(line.at, 0));
+    return {__builtin_shufflevector(words, words, 0, 1)};
   } else if constexpr (Width == 8) {
     return __builtin_bit_cast(Result, __builtin_ia32_vcvtps2ph256(line.at, 0));
 #endif
