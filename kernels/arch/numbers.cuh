@@ -29,6 +29,8 @@ TILETUNE_DEVICE float float_from(u32 bits) {
 #endif
 }
 
+TILETUNE_DEVICE bool is_nan(float value) { return (bits_of(value) & 0x7FFFFFFF) > 0x7F800000; }
+
 TILETUNE_DEVICE float widen(float value) { return value; }
 
 TILETUNE_DEVICE float widen(bf16 value) { return float_from(u32{value.bits} << 16); }

@@ -1,4 +1,5 @@
 #include <bit>
+#include <utility>
 
 #include "kernels/conv/patch_job.cuh"
 #include "kernels/conv/planner.hpp"
@@ -135,6 +136,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const Config config = planner.config(line == 8 ? std::min(columns / 4, 8) : 4, job.merged)
                             .tunables(tiling, {"planes", "turns"})
                             .number("columns", columns)
+                            .flag("merges", job.merged > 1)
                             .flag("source_lines", planner.has_lines(Role::source, line, job.merged));
   const int64_t slab_size = chunks * line * columns;
   const Address packed = planner.reserve(job.slabs() * chunks * 16 * columns);
@@ -149,7 +151,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
                .arguments = {planner.tensor(Role::weights).address, packed, by_value(job)}},
               0, 100.0 * static_cast<double>(job.slabs() * slab_size), 0);
   std::vector<Argument> arguments = planner.arguments(by_value(job));
-  arguments[1] = packed;
+  arguments.push_back(std::exchange(arguments[1], packed));
   return finish(planner, job,
                 {.kernel = config.instance("conv/patch.cuh", "conv::patch"),
                  .units = along_x(int64_t{planes} * plane_size),

@@ -155,10 +155,39 @@ pack_slabs(const typename Config::Input* weights, typename Config::Input* packed
   }
 }
 
+/// One sum from the operands themselves, for a channel that is counted across the groups.
+template <class T>
+TILETUNE_DEVICE float plain_sum(const T* source, const T* weights, const Window& window, const Phase& phase,
+                                const Pixel& pixel, int channel) {
+  source += (pixel.image * window.source.outer) + (channel / window.outs * window.source.group);
+  weights += phase.weight_offset + (channel / window.outs * window.weights.group) +
+             (channel % window.outs * window.weights.outer);
+  float sum = 0;
+  TILETUNE_NO_UNROLL
+  for (int term = 0; term < phase.taps() * window.ins; ++term) {
+    u32 rest = term;
+    const int in = take(rest, window.ins);
+    const T* value = source + (in * window.source.channel);
+    const T* weight = weights + (in * window.weights.channel);
+    bool inside = true;
+    TILETUNE_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      const Axis& axis = phase.axes[a];
+      const int tap = take(rest, axis.taps);
+      const int at = (pixel.at[a] * axis.stride) + (tap * axis.dilation) - axis.padding;
+      inside = inside && static_cast<u32>(at) < static_cast<u32>(axis.source);
+      value += at * axis.source_stride;
+      weight += tap * axis.tap_stride;
+    }
+    sum += inside ? widen(*value) * widen(*weight) : 0;
+  }
+  return sum;
+}
+
 template <class Config>
 TILETUNE_KERNEL(Config::planes* plane_size, 1)
 patch(const typename Config::Input* source, const typename Config::Input* packed, const typename Config::Input* bias,
-      typename Config::Output* target, const __grid_constant__ PatchJob job) {
+      typename Config::Output* target, const __grid_constant__ PatchJob job, const typename Config::Input* unpacked) {
   using Input = typename Config::Input;
   using Sums = PatchSums<Config>;
   constexpr int line = 16 / sizeof(Input);
@@ -194,14 +223,35 @@ patch(const typename Config::Input* source, const typename Config::Input* packed
         for (int chunk = 0; chunk < chunks; chunk += Sums::chunks_per_step) {
           sums.add(staged, starts, chunk_offsets + chunk, weights + (chunk * line * Config::columns));
         }
-        sums.drain([&](int number) {
+        const int first_column = slab.column_slab * Config::columns;
+        // The pixels past the box lie past the last image.
+        const auto pixel_of = [&](int number) {
           const Pixel own = job.target.pixels.pixel(first_pixel + number);
-          const Pixel pixel{{corner.at[0] + own.at[0], corner.at[1] + own.at[1], corner.at[2] + own.at[2]},
-                            corner.image};
-          return [&, address = own.image == 0 ? targets.address(pixel) : nullptr](int column, const auto& values) {
-            targets.write(address, (slab.column_slab * Config::columns) + column, values);
+          return Pixel{{corner.at[0] + own.at[0], corner.at[1] + own.at[1], corner.at[2] + own.at[2]},
+                       own.image == 0 ? corner.image : job.window.batch};
+        };
+        float total = 0;
+        sums.drain([&](int number) {
+          return [&, address = targets.address(pixel_of(number))](int column, const auto& values) {
+            total += Config::merges ? tile::sum_of_lanes(values) : 0;
+            targets.write(address, first_column + column, values);
           };
         });
+        // The zeros between groups turn an infinity in one into NaN in all. A plane that meets NaN starts again.
+        if (Config::merges && __any_sync(whole_plane, is_nan(total))) {
+          __syncwarp();
+          const int columns = least((job.merged * job.window.outs) - first_column, Config::columns);
+          TILETUNE_NO_UNROLL
+          for (int i = arch::lane_index(); i < Config::turns * Sums::pixels * columns; i += plane_size) {
+            const Pixel pixel = pixel_of(i / columns);
+            const int column = first_column + (i % columns);
+            if (auto* address = targets.address(pixel); address != nullptr) {
+              const int channel = (slab.group * job.window.outs) + column;
+              targets.template write<1>(address, column,
+                                        {plain_sum(source, unpacked, job.window, phase, pixel, channel)});
+            }
+          }
+        }
       });
 }
 

@@ -22,17 +22,16 @@ class Banded {
   static constexpr int words = layout().words();
 
  public:
-  TILETUNE_DEVICE explicit Banded(const BandedJob& job)
+  TILETUNE_DEVICE Banded(const BandedJob& job, const Input* source, const Input* taps)
       : job_(job),
+        source_(source),
+        taps_(taps),
         shared_(reinterpret_cast<u32*>(arch::shared_memory())),
         slab_(static_cast<int>(arch::cube_index() % job.slabs) * Config::planes),
         tile_(job.tiles.pixel(static_cast<int>(arch::cube_index() / job.slabs))) {}
 
-  TILETUNE_DEVICE void add_terms(const Input* source, const Input* taps) {
-    const int first = tile_.image * job_.terms_per_cube;
-    for (int term = first; term < least(first + job_.terms_per_cube, job_.terms); ++term) {
-      add_term(source, taps, job_.boxes.pixel(term));
-    }
+  TILETUNE_DEVICE void add_terms() {
+    for_each_term([&](const conv::Pixel& box) { add_term(box); });
   }
 
   TILETUNE_DEVICE void write(const Input* bias, typename Config::Output* target) {
@@ -40,14 +39,25 @@ class Banded {
     const int channel = slab_ + arch::plane_index();
     const float start =
         tile::load_line_if<1>(Config::bias && channel < job_.channels, bias + (channel * job_.bias_stride)).at[0];
-    float* own = reinterpret_cast<float*>(shared_) + (arch::plane_index() * words) + (arch::lane_index() / 4 * pitch) +
-                 (arch::lane_index() % 4 * 2);
+    float total = 0;
+    float* sheet = reinterpret_cast<float*>(shared_) + (arch::plane_index() * words);
+    float* own = sheet + (arch::lane_index() / 4 * pitch) + (arch::lane_index() % 4 * 2);
     TILETUNE_UNROLL
     for (int row = 0; row < Config::rows / 8; ++row) {
       TILETUNE_UNROLL
       for (int column = 0; column < Config::columns / 8; ++column) {
         const float* pair = sums_[row / 2][column] + (row % 2 * 2);
         tile::store_line<float, 2>(own + (8 * ((row * pitch) + column)), {pair[0] + start, pair[1] + start});
+        total += pair[0] + pair[1];
+      }
+    }
+    // A band's zeros turn an infinity into NaN, even outside its window. A plane that meets NaN starts again.
+    if (__any_sync(whole_plane, is_nan(total)) && channel < job_.channels) {
+      __syncwarp();
+      TILETUNE_NO_UNROLL
+      for (int i = arch::lane_index(); i < Config::rows * Config::columns; i += plane_size) {
+        sheet[(i / Config::columns * pitch) + (i % Config::columns)] =
+            start + plain_sum(channel, i / Config::columns, i % Config::columns);
       }
     }
     arch::sync_cube();
@@ -67,7 +77,34 @@ class Banded {
     int column_to;
   };
 
-  TILETUNE_DEVICE void add_term(const Input* source, const Input* taps, const conv::Pixel& box) {
+  template <class Visit>
+  TILETUNE_DEVICE void for_each_term(Visit visit) const {
+    const int first = tile_.image * job_.terms_per_cube;
+    for (int term = first; term < least(first + job_.terms_per_cube, job_.terms); ++term) {
+      visit(job_.boxes.pixel(term));
+    }
+  }
+
+  /// One of the tile's sums, from the operands themselves.
+  [[nodiscard]] TILETUNE_DEVICE float plain_sum(int channel, int row, int column) const {
+    const int top = (tile_.at[1] * Config::rows) + row - job_.top;
+    const int left = (tile_.at[2] * Config::columns) + column - job_.left;
+    float sum = 0;
+    for_each_term([&](const conv::Pixel& box) {
+      TILETUNE_NO_UNROLL
+      for (int i = 0; i < Config::tap_rows * Config::tap_columns; ++i) {
+        const int y = (box.at[1] * Config::tap_rows) + (i / Config::tap_columns);
+        const int x = (box.at[2] * Config::tap_columns) + (i % Config::tap_columns);
+        if (job_.taps.has(y, x) && job_.source.has(top + y, left + x)) {
+          sum += widen(source_[job_.source.offset(box.image, channel, top + y, left + x)]) *
+                 widen(taps_[job_.taps.offset(box.image, channel, y, x)]);
+        }
+      }
+    });
+    return sum;
+  }
+
+  TILETUNE_DEVICE void add_term(const conv::Pixel& box) {
     constexpr BandedLayout shape = layout();
     const int tap_top = box.at[1] * shape.tap_rows;
     const int tap_left = box.at[2] * shape.tap_columns;
@@ -81,13 +118,13 @@ class Banded {
     if (row_from >= row_to || chunk_from >= chunk_to) {
       return;
     }
-    stage<Config::source_lines, shape.source_pitch()>({source + (box.image * job_.source.image_stride), job_.source,
+    stage<Config::source_lines, shape.source_pitch()>({source_ + (box.image * job_.source.image_stride), job_.source,
                                                        top, left + (16 * chunk_from), 0, job_.source.columns},
                                                       8 * chunk_from, shape.source_rows(), 8 * (chunk_to - chunk_from));
     // A fragment holds two neighbouring taps. Those that start on an odd one come from the second table.
     for (int odd = 0; odd < 2; ++odd) {
       stage<Config::tap_lines, shape.tap_pitch()>(
-          {taps + (box.image * job_.taps.image_stride), job_.taps, tap_top, tap_left - odd, tap_left,
+          {taps_ + (box.image * job_.taps.image_stride), job_.taps, tap_top, tap_left - odd, tap_left,
            least(tap_left + shape.tap_columns, job_.taps.columns)},
           shape.source_words() + (odd * shape.table_words()), row_to, shape.tap_pitch());
     }
@@ -112,17 +149,18 @@ class Banded {
   };
 
   template <bool Lines>
-  [[nodiscard]] TILETUNE_DEVICE Pair load_pair(const Cutout& from, bool wanted, int row, int column, int channel) const {
+  [[nodiscard]] TILETUNE_DEVICE Pair load_pair(const Cutout& from, bool wanted, int row, int column,
+                                               int channel) const {
     const Sheets& sheets = from.sheets;
     Pair pair;
     TILETUNE_UNROLL
     for (int i = 0; i < 2; ++i) {
       const bool inside = wanted && static_cast<u32>(row) < static_cast<u32>(sheets.rows) &&
                           column + i >= from.column_from && column + i < from.column_to && channel < job_.channels;
-      const Input* pixel =
-          from.data + (channel * sheets.channel_stride) + (row * sheets.row_stride) + ((column + i) * sheets.column_stride);
-      pair.pixels[i] = Lines ? arch::load_words_if<16>(inside, pixel)
-                             : arch::gather_words<16>(pixel, sheets.channel_stride, inside ? job_.channels - channel : 0);
+      const Input* pixel = from.data + sheets.offset(0, channel, row, column + i);
+      pair.pixels[i] = Lines
+                           ? arch::load_words_if<16>(inside, pixel)
+                           : arch::gather_words<16>(pixel, sheets.channel_stride, inside ? job_.channels - channel : 0);
     }
     return pair;
   }
@@ -201,9 +239,8 @@ class Banded {
     }
     row += tile_.at[1] * Config::rows;
     column += tile_.at[2] * Config::columns;
-    if (row < sheets.rows && column < sheets.columns) {
-      auto* pixel =
-          target + (tile_.image * sheets.image_stride) + (row * sheets.row_stride) + (column * sheets.column_stride);
+    if (sheets.has(row, column)) {
+      auto* pixel = target + sheets.offset(tile_.image, 0, row, column);
       const tile::Extent<Config::target_lines ? 1 : tile::dynamic> stride(sheets.channel_stride);
       tile::project(pixel, tile::dimension(tile::axis<0>(), job_.channels, stride))
           .template store<0>(tile::Point<1>{slab_ + octet}, line);
@@ -211,6 +248,8 @@ class Banded {
   }
 
   const BandedJob& job_;
+  const Input* source_;
+  const Input* taps_;
   u32* shared_;
   int slab_;  ///< Its first channel.
   conv::Pixel tile_;
@@ -221,8 +260,8 @@ template <class Config>
 TILETUNE_KERNEL(Config::planes* plane_size, 1)
 banded(const typename Config::Input* source, const typename Config::Input* taps, const typename Config::Input* bias,
        typename Config::Output* target, const __grid_constant__ BandedJob job) {
-  Banded<Config> cube(job);
-  cube.add_terms(source, taps);
+  Banded<Config> cube(job, source, taps);
+  cube.add_terms();
   cube.write(bias, target);
 }
 

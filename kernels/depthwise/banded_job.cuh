@@ -12,6 +12,14 @@ struct Sheets {
   Index channel_stride;
   Index row_stride;
   Index column_stride;
+
+  [[nodiscard]] constexpr bool has(int row, int column) const {
+    return row >= 0 && row < rows && column >= 0 && column < columns;
+  }
+
+  [[nodiscard]] constexpr Index offset(int image, int channel, int row, int column) const {
+    return (image * image_stride) + (channel * channel_stride) + (row * row_stride) + (column * column_stride);
+  }
 };
 
 /// A cube computes one tile of one of the target's images, for a slab of channels. Each term of its sum is a box of

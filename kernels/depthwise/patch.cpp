@@ -19,7 +19,7 @@ Tilings defaults(const DeviceInfo& device) {
            each("split_waves", {1, 2});
   }
   return (device.vector_registers > 16 ? blocks({{2, 8, 9}, {1, 14, 11}, {4, 4, 9}, {4, 7, 49}})
-                                       : blocks({{1, 8, 5}, {1, 7, 7}, {2, 4, 9}, {2, 6, 49}})) *
+                                       : blocks({{1, 8, 7}, {1, 7, 7}, {2, 4, 9}, {2, 6, 49}})) *
          each("stream", {0, 1});
 }
 

@@ -8,16 +8,6 @@
 // A unit owns a block of targets, and reads each source of its patch once for each chunk of the window.
 namespace tiletune::depthwise {
 
-template <class Config, class Source>
-TILETUNE_DEVICE void multiply_patch(const Source& patch, Values<Config>* taps, Values<Config>* targets) {
-  // A GPU's masks are nearly free, and its planes would take both branches.
-  if (simd && patch.has_all(Shape<Config>::sources())) {
-    multiply<Config, false>(patch, taps, targets);
-  } else {
-    multiply<Config, true>(patch, taps, targets);
-  }
-}
-
 /// Calls `visit(chunk, patch)` for each chunk that meets more than the padding.
 template <class Config, class Source, class Visit>
 TILETUNE_DEVICE void for_each_chunk(const Source& source, Visit visit) {
@@ -37,7 +27,7 @@ TILETUNE_DEVICE void for_each_chunk(const Source& source, Visit visit) {
   }
 }
 
-template <class Config>
+template <bool Masked, class Config>
 TILETUNE_DEVICE void fill_block(const Place<Config>& place, const typename Config::Weight* weights,
                                 const typename Config::Input* bias, int channel) {
   Values<Config> sums[Shape<Config>::targets];
@@ -47,7 +37,7 @@ TILETUNE_DEVICE void fill_block(const Place<Config>& place, const typename Confi
     for_each_chunk<Config>(place.source.of_channel(channel, in), [&](Triple chunk, const auto& patch) {
       Values<Config> taps[Shape<Config>::taps];
       load_taps<Config>(taps, weights + (Index{in} * Config::weight_in), channel, chunk);
-      multiply_patch<Config>(patch, taps, sums);
+      multiply<Config, Masked>(patch, taps, sums);
     });
   }
   const auto target = place.target.of_channel(channel);
@@ -59,6 +49,21 @@ TILETUNE_DEVICE void fill_block(const Place<Config>& place, const typename Confi
 }
 
 #ifdef TILETUNE_CPU
+
+/// Whether each chunk's sources along an axis lie all inside, or else all outside.
+template <class Config, int Axis, class Track>
+bool is_uncut(const Track& track) {
+  constexpr Lattice axis = lattice<Config>(Axis);
+  constexpr int count = axis.sources(axis.block);
+  return (count == 1 && Shape<Config>::chunks().volume() > 1) ||
+         (track.has_all(count) && track.moved(axis.advance_to_chunk(axis.chunks() - 1)).has_all(count));
+}
+
+/// Only the CPU asks: a GPU's masks are nearly free, and its planes would take both branches.
+template <class Config, class Source>
+bool needs_masks(const Source& source) {
+  return !(is_uncut<Config, 0>(source.z) && is_uncut<Config, 1>(source.y) && is_uncut<Config, 2>(source.x));
+}
 
 /// Calls `visit(place, channel)` for a cube's run of places and all their lines, which is nearly the order of memory.
 template <class Config, class Target, class Visit>
@@ -89,7 +94,11 @@ TILETUNE_KERNEL(1, 1)
 patch(const typename Config::Input* source, const typename Config::Weight* weights, const typename Config::Input* bias,
       typename Config::Output* target, const Job job) {
   for_each_line<Config>(source, target, job, [&](const Place<Config>& place, int channel, int /*first*/) {
-    fill_block(place, weights, bias, channel);
+    if (needs_masks<Config>(place.source)) {
+      fill_block<true>(place, weights, bias, channel);
+    } else {
+      fill_block<false>(place, weights, bias, channel);
+    }
   });
   if constexpr (Config::streams) {
     arch::finish_streams();
@@ -111,7 +120,11 @@ patch_gradient(const typename Config::Input* source, const typename Config::Inpu
     load_targets<Config, true>(targets, place.target.of_channel(channel));
     for_each_chunk<Config>(place.source.of_channel(channel), [&](Triple chunk, const auto& patch) {
       Values<Config> taps[Shape<Config>::taps] = {};
-      multiply_patch<Config>(patch, taps, targets);
+      if (needs_masks<Config>(place.source)) {
+        multiply<Config, true>(patch, taps, targets);
+      } else {
+        multiply<Config, false>(patch, taps, targets);
+      }
       TILETUNE_UNROLL
       for (int i = 0; i < Shape<Config>::taps; ++i) {
         if (const Tap<Config> tap(chunk, i); tap.exists) {
@@ -135,7 +148,8 @@ TILETUNE_KERNEL(Config::units, Config::residents)
 patch(const typename Config::Input* source, const typename Config::Weight* weights, const typename Config::Input* bias,
       typename Config::Output* target, const __grid_constant__ Job job) {
   if (const Loner<Config> unit(job); unit.place < job.count) {
-    fill_block(Place<Config>(source, target, job, unit.place, Shape<Config>::block()), weights, bias, unit.channel);
+    fill_block<true>(Place<Config>(source, target, job, unit.place, Shape<Config>::block()), weights, bias,
+                     unit.channel);
   }
 }
 

@@ -52,18 +52,21 @@ TILETUNE_DEVICE Line<float, Width> multiply_add(const Line<float, Width>& a, con
   return lanewise([](auto x, auto y, auto z) { return (x * y) + z; }, a, b, sum);
 }
 
-#ifdef TILETUNE_CPU
-/// Adds halves to each other, which takes fewer steps than one lane at a time.
+/// Adds halves to each other, which SIMD registers do in few steps.
 template <int Width>
-float sum_of_lanes(const Line<float, Width>& line) {
+TILETUNE_DEVICE float sum_of_lanes(const Line<float, Width>& line) {
   if constexpr (Width == 1) {
     return line.at[0];
   } else {
-    Line<float, Width / 2> halves[2];
-    __builtin_memcpy(halves, &line, sizeof line);
-    return sum_of_lanes(halves[0] + halves[1]);
+    Line<float, Width / 2> low{};
+    Line<float, Width / 2> high{};
+    TILETUNE_UNROLL
+    for (int lane = 0; lane < Width / 2; ++lane) {
+      low.at[lane] = line.at[lane];
+      high.at[lane] = line.at[(Width / 2) + lane];
+    }
+    return sum_of_lanes(low + high);
   }
 }
-#endif
 
 }  // namespace tiletune::tile
