@@ -89,7 +89,7 @@ class DirectBox {
     for_each_row(pitches, [&](int row) {
       const int end = row + (extents_[3] * pitches[3]);
       TILETUNE_NO_UNROLL
-      for (covered = greatest(covered, row); covered < end; covered += Width * pitches[3]) {
+      for (covered = Width > 1 ? greatest(covered, row) : row; covered < end; covered += Width * pitches[3]) {
         offsets[count++] = covered;
       }
     });
