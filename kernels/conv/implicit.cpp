@@ -6,9 +6,10 @@
 namespace tiletune::conv {
 namespace {
 
-// A row of a stage has a bit for each tap of each axis.
+// Unless the window is wide, a row of a stage has a bit for each tap of each axis.
 constexpr int most_tap_bits = 32;
 constexpr int loader_registers = 40;
+constexpr int wide_loader_registers = 56;
 
 Tilings mma_tiles(const std::vector<std::vector<int>>& rows) {
   return table({"rows", "columns", "plane_rows", "plane_columns", "depth_bytes", "stages"}, rows);
@@ -51,22 +52,58 @@ Tilings staged_wide(const DeviceInfo& /*device*/) {
          table({"depth", "stages"}, {{16, 3}, {32, 3}}) * each("split_waves", {1, 2, 8});
 }
 
+/// A few channels would be padded to a line under every tap. Where no window meets the padding along x, as in a patch
+/// embedding, a row of taps can stand for them: together with the channels if those lie within it, or else with the
+/// channels as the taps of an unused z.
+void take_rows_of_taps_as_channels(Window& window) {
+  Axis& x = window.axes[2];
+  Axis& z = window.axes[0];
+  const Index step = x.dilation * x.source_stride;
+  if (x.taps == 1 || x.padding != 0 || !x.has_source(((x.target - 1) * x.stride) + ((x.taps - 1) * x.dilation))) {
+    return;
+  }
+  if (step == window.ins * window.source.channel && x.tap_stride == window.ins * window.weights.channel) {
+    window.ins *= x.taps;
+  } else if (window.ins == 1 ||
+             (z.source == 1 && z.taps == 1 && z.target == 1 && z.padding == 0 && x.taps > window.ins)) {
+    if (window.ins > 1) {
+      z.source = z.taps = window.ins;
+      z.dilation = 1;
+      z.source_stride = window.source.channel;
+      z.tap_stride = window.weights.channel;
+    }
+    window.ins = x.taps;
+    window.source.channel = step;
+    window.weights.channel = x.tap_stride;
+  } else {
+    return;
+  }
+  x.source = x.target;
+  x.source_stride *= x.target > 1 ? x.stride : 0;
+  x.taps = x.stride = x.dilation = 1;
+  x.tap_stride = 0;
+}
+
 Planned plan_on(matmul::MakeEngine make, Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const bool gradient = planner.is_gradient();
   const DType input = planner.tensor(Role::source).dtype;
   const DType output = planner.output_type();
-  auto made = make(
-      tiling, {.input = input, .output = output, .b_depth_major = !gradient, .loader_registers = loader_registers});
+  const Window& window = planner.window;
+  const int line = planner.line();
+  if (planner.problem.pass == Pass::fwd && window.ins < line) {
+    take_rows_of_taps_as_channels(planner.window);
+  }
+  const bool wide_window =
+      !gradient && window.axes[0].most_taps() + window.axes[1].most_taps() + window.axes[2].most_taps() > most_tap_bits;
+  auto made = make(tiling, {.input = input,
+                            .output = output,
+                            .b_depth_major = !gradient,
+                            .loader_registers = wide_window ? wide_loader_registers : loader_registers});
   if (const auto* refusal = std::get_if<Refusal>(&made)) {
     return *refusal;
   }
   auto& engine = std::get<matmul::Engine>(made);
   const matmul::TileShape& tile = engine.tile;
-  const Window& window = planner.window;
-  const int line = planner.line();
-  if (!gradient && window.axes[0].taps + window.axes[1].taps + window.axes[2].taps > most_tap_bits) {
-    return refuse("the sides of the kernel add up to more than {}", most_tap_bits);
-  }
   if (gradient && std::max(tile.rows, tile.columns) > engine.units * line) {
     return refuse("a row of a stage has more lines than the cube has units");
   }
@@ -81,7 +118,7 @@ Planned plan_on(matmul::MakeEngine make, Planner& planner, const Tiling& tiling,
                   .pixels = {Divisor(targets[0]), Divisor(targets[1]), Divisor(targets[2])},
                   .padded_ins = round_up(window.ins, line),
                   .splits = 1};
-  const int64_t filter = planner.taps() * job.padded_ins;
+  const int64_t filter = int64_t{window.taps()} * job.padded_ins;
   const int64_t rows = gradient ? window.outs : pixels;
   const int64_t columns = gradient ? filter : window.outs;
   job.tiles_down = static_cast<int>(ceil_div(rows, tile.rows));
@@ -106,6 +143,7 @@ Planned plan_on(matmul::MakeEngine make, Planner& planner, const Tiling& tiling,
   engine.stage("b", !gradient);
   const Config config = planner.config(engine.output_line)
                             .merge(engine.config)
+                            .flag("wide_window", wide_window)
                             .flag("tensor_cores", engine.arithmetic == Arithmetic::tensor_core);
   const int64_t cubes = tiles * job.splits;
   planner.add({.kernel = config.instance("conv/implicit.cuh", gradient ? "conv::implicit_gradient" : "conv::implicit"),

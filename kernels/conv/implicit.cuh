@@ -51,8 +51,56 @@ struct DepthCursor {
   int taps[3] = {};
 };
 
-/// Rows are pixels. Each remembers which taps of each axis fall inside the source, as one bit for each.
-template <class Tile, int Units>
+/// Which of a window's taps fall inside the source, as one bit for each tap of each axis.
+class TapBits {
+ public:
+  TapBits() = default;
+
+  TILETUNE_DEVICE TapBits(const Phase& phase, const int (&starts)[3], bool exists) {
+    TILETUNE_UNROLL
+    for (int a = 0, bit = 0; a < 3; ++a) {
+      const Axis& axis = phase.axes[a];
+      TILETUNE_NO_UNROLL
+      for (int tap = 0; tap < axis.taps; ++tap, ++bit) {
+        inside_ |= axis.has_source(starts[a] + (tap * axis.dilation)) ? 1U << bit : 0;
+      }
+    }
+    inside_ = exists ? inside_ : 0;
+  }
+
+  [[nodiscard]] TILETUNE_DEVICE bool has(const Phase& phase, const int (&taps)[3]) const {
+    u32 needed = 0;
+    TILETUNE_UNROLL
+    for (int a = 0, bit = 0; a < 3; ++a) {
+      needed |= 1U << ((bit + taps[a]) % 32);
+      bit += phase.axes[a].taps;
+    }
+    return (inside_ & needed) == needed;
+  }
+
+ private:
+  u32 inside_ = 0;
+};
+
+/// The same for a window with more taps than a word has bits, at the price of more registers and tests.
+class TapCoordinates {
+ public:
+  TapCoordinates() = default;
+
+  TILETUNE_DEVICE TapCoordinates(const Phase& phase, const int (&starts)[3], bool exists)
+      : starts_{exists ? starts[0] : phase.axes[0].source, starts[1], starts[2]} {}
+
+  [[nodiscard]] TILETUNE_DEVICE bool has(const Phase& phase, const int (&taps)[3]) const {
+    const auto along = [&](int a) { return phase.axes[a].has_source(starts_[a] + (taps[a] * phase.axes[a].dilation)); };
+    return along(0) && along(1) && along(2);
+  }
+
+ private:
+  int starts_[3] = {};
+};
+
+/// Rows are pixels, and each remembers its `Taps`.
+template <class Tile, int Units, class Taps>
 class WindowLoader {
   using Own = Share<Tile, Units>;
 
@@ -65,35 +113,27 @@ class WindowLoader {
     for (int i = 0; i < Own::rows; ++i) {
       const Pixel pixel = job.pixels.pixel(top + Own::row(i));
       Index offset = pixel.image * job.window.source.outer;
-      u32 inside = 0;
+      int starts[3];
       TILETUNE_UNROLL
-      for (int a = 0, bit = 0; a < 3; ++a) {
-        const Axis& axis = phase.axes[a];
-        const int start = (pixel.at[a] * axis.stride) - axis.padding;
-        offset += start * axis.source_stride;
-        TILETUNE_NO_UNROLL
-        for (int tap = 0; tap < axis.taps; ++tap, ++bit) {
-          inside |= static_cast<u32>(start + (tap * axis.dilation)) < static_cast<u32>(axis.source) ? 1U << bit : 0;
-        }
+      for (int a = 0; a < 3; ++a) {
+        starts[a] = (pixel.at[a] * phase.axes[a].stride) - phase.axes[a].padding;
+        offset += starts[a] * phase.axes[a].source_stride;
       }
       offsets_[i] = static_cast<int>(offset);
-      inside_[i] = pixel.image < job.window.batch ? inside : 0;
+      taps_[i] = Taps(phase, starts, pixel.image < job.window.batch);
     }
   }
 
   TILETUNE_DEVICE void load_next(Tile tile) {
     const typename Tile::Element* from = source_ + cursor_.channel;
-    u32 needed = 0;
     TILETUNE_UNROLL
-    for (int a = 0, bit = 0; a < 3; ++a) {
+    for (int a = 0; a < 3; ++a) {
       from += cursor_.taps[a] * phase_.axes[a].dilation * phase_.axes[a].source_stride;
-      needed |= 1U << ((bit + cursor_.taps[a]) % 32);
-      bit += phase_.axes[a].taps;
     }
     const int channels = cursor_.channels_left(phase_, job_.window.ins);
     TILETUNE_UNROLL
     for (int i = 0; i < Own::rows; ++i) {
-      Own::copy(tile, i, from + offsets_[i], (inside_[i] & needed) == needed ? channels : 0);
+      Own::copy(tile, i, from + offsets_[i], taps_[i].has(phase_, cursor_.taps) ? channels : 0);
     }
     cursor_.advance(Tile::depth, phase_, job_.padded_ins);
   }
@@ -104,7 +144,7 @@ class WindowLoader {
   const Phase& phase_;
   DepthCursor cursor_;
   int offsets_[Own::rows];
-  u32 inside_[Own::rows];
+  Taps taps_[Own::rows];
 };
 
 /// Rows are output channels.
@@ -160,7 +200,7 @@ struct PixelLoader {
       for (int a = 0; a < 3; ++a) {
         const Axis& axis = window.axes[a];
         const int at = IsSource ? (pixel.at[a] * axis.stride) + shifts[a] : pixel.at[a];
-        inside = inside && (!IsSource || static_cast<u32>(at) < static_cast<u32>(axis.source));
+        inside = inside && (!IsSource || axis.has_source(at));
         offset += at * static_cast<int>(IsSource ? axis.source_stride : axis.target_stride);
       }
       Own::copy(tile, i, first + offset, inside ? channels : 0);
@@ -179,10 +219,12 @@ struct PixelLoader {
 /// A tile of [pixels, outs], over the depth [taps, ins].
 template <class Config>
 struct WindowTile {
+  using Taps = Choice<Config::wide_window, TapCoordinates, TapBits>;
+
   template <class Multiply>
   TILETUNE_DEVICE void run(Multiply multiply) const {
     matmul::run_pipeline<Config>(ceil_div(phase.taps() * job.padded_ins, Config::depth),
-                                 WindowLoader<matmul::StageOfA<Config>, Config::units>(source, job, phase, top),
+                                 WindowLoader<matmul::StageOfA<Config>, Config::units, Taps>(source, job, phase, top),
                                  WeightLoader<matmul::StageOfB<Config>, Config::units>(weights, job, phase, left),
                                  multiply);
   }

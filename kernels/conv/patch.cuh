@@ -175,7 +175,7 @@ TILETUNE_DEVICE float plain_sum(const T* source, const T* weights, const Window&
       const Axis& axis = phase.axes[a];
       const int tap = take(rest, axis.taps);
       const int at = (pixel.at[a] * axis.stride) + (tap * axis.dilation) - axis.padding;
-      inside = inside && static_cast<u32>(at) < static_cast<u32>(axis.source);
+      inside = inside && axis.has_source(at);
       value += at * axis.source_stride;
       weight += tap * axis.tap_stride;
     }

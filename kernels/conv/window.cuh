@@ -20,6 +20,7 @@ struct Axis {
   Index target_stride;
   Index tap_stride;
 
+  [[nodiscard]] constexpr bool has_source(int at) const { return static_cast<u32>(at) < static_cast<u32>(source); }
   /// In any one phase.
   [[nodiscard]] constexpr int most_taps() const { return ceil_div(taps, tap_step); }
 };
@@ -43,6 +44,7 @@ struct Window {
   Index bias_stride;
 
   [[nodiscard]] constexpr int phases() const { return axes[0].phases * axes[1].phases * axes[2].phases; }
+  [[nodiscard]] constexpr int taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
   [[nodiscard]] constexpr int most_taps() const {
     return axes[0].most_taps() * axes[1].most_taps() * axes[2].most_taps();
   }
