@@ -11,6 +11,7 @@ namespace tiletune::conv {
 namespace {
 
 constexpr int gpu_units = 128;
+constexpr int most_gpu_sums = 64;
 // With fewer channels than this, a tap is too short a run for a loop of its own.
 constexpr int fewest_channels_for_a_run = 16;
 constexpr int shortest_split = 32;
@@ -72,15 +73,15 @@ Blocks blocks_for(const Tiling& tiling, int outs, const DeviceInfo& device) {
   const int rows = tiling["rows"] != 0 ? tiling["rows"] : (tiling.name == "min" ? 32 : 128);
   const int columns = tiling["columns"] != 0 ? tiling["columns"]
                                              : std::clamp(power_of_two_for(outs), 4, tiling.name == "min" ? 16 : 128);
-  // A unit's share of the cube has up to eight rows, as each keeps an address in registers. The CPU takes the same
-  // cube in blocks that fit its own.
-  const int share = std::max(rows * columns / gpu_units, 1);
-  const int width = std::min(columns, device.is_gpu() ? std::max(share / 8, std::min(share, 4)) : 2 * line);
+  // A GPU's unit takes its share of the cube in blocks of up to four rows, as each row keeps several addresses in
+  // registers. The CPU takes the same cube in blocks that fit its own.
+  const int share = std::clamp(rows * columns / gpu_units, 1, most_gpu_sums);
+  const int width = std::min(columns, device.is_gpu() ? std::max(share / 4, std::min(share, 4)) : 2 * line);
   const int block_rows = device.is_gpu() ? share / width : 4;
   return {.rows = block_rows,
           .lines = ceil_div(width, line),
           .line = std::min(line, width),
-          .depth = device.is_gpu() && share <= 64 ? std::max(tiling["depth"] / 32, 1) : 1,
+          .depth = device.is_gpu() ? std::max(tiling["depth"] / 32, 1) : 1,
           .down = rows / block_rows,
           .across = columns / width};
 }
@@ -184,8 +185,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   if (batched) {
     exchange_groups_and_outs(planner.window);
   }
-  if (blocks.rows * blocks.lines * (device.is_gpu() ? blocks.line : 1) >
-      (device.is_gpu() ? 128 : device.vector_registers - 2)) {
+  if (!device.is_gpu() && blocks.rows * blocks.lines > device.vector_registers - 2) {
     return refuse("the block does not fit the registers");
   }
   Parts parts;
@@ -225,7 +225,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
                             .number("rows", blocks.rows)
                             .number("lines", blocks.lines)
                             .number("line", blocks.line)
-                            .number("depth", blocks.depth)
+                            .number("depth", batched ? 1 : blocks.depth)
                             .number("images", cut.images)
                             .number("down", cut.down)
                             .number("along", cut.along)

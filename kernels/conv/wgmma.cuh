@@ -50,8 +50,8 @@ struct WindowBoxes {
     TILETUNE_UNROLL
     for (int i = 0; i < (Config::bias ? 2 : 0); ++i) {
       // With a stride known at compile time, the addresses take one register pair and not one for each column.
-      const Index channel = Index{left_} + column + i;
-      pair.at[i] += tile::load_line_if<1>(channel < job_.outs, bias_ + (channel * Config::bias_stride)).at[0];
+      const typename Config::Input* own = bias_ + ((Index{left_} + column + i) * Config::bias_stride);
+      pair.at[i] += tile::load_line_if<1>(column + i < job_.outs - left_, own).at[0];
     }
     return pair;
   }

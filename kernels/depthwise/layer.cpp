@@ -174,10 +174,10 @@ Effort Layer::effort() const {
 
 int64_t Layer::chunks() const { return int64_t{axes[0].chunks()} * axes[1].chunks() * axes[2].chunks(); }
 
-int Layer::residents(const Effort& effort) const {
+int Layer::residents(const Effort& effort, int more_registers) const {
   // Addresses, masks, and room for a row of loads in flight.
   const int row = std::min(axes[2].sources(axes[2].block), 16);
-  const int registers = (effort.held * line) + (row * ceil_div(line * input_bytes(), 4)) + 48;
+  const int registers = (effort.held * line) + (row * ceil_div(line * input_bytes(), 4)) + 48 + more_registers;
   if (effort.links + effort.loads > most_links || (device_.is_gpu() && registers > most_registers)) {
     return 0;
   }

@@ -53,7 +53,7 @@ class Layer {
   [[nodiscard]] int64_t chunks() const;
   [[nodiscard]] int64_t slabs() const { return ceil_div(lines(), lanes); }
   /// How many cubes a multiprocessor has the registers for, or 0 if a unit would spill.
-  [[nodiscard]] int residents(const Effort& effort) const;
+  [[nodiscard]] int residents(const Effort& effort, int more_registers = 0) const;
   /// A multiprocessor's cycles for one unit's effort.
   [[nodiscard]] double cycles(const Effort& effort) const;
   /// What a crew needs to add up a weight gradient, and otherwise 0.

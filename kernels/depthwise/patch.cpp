@@ -14,7 +14,7 @@ Tilings defaults(const DeviceInfo& device) {
   if (device.is_gpu()) {
     return ((each("line", {8}) * blocks({{2, 2, 9}, {1, 4, 9}})) +
             (each("line", {4}) * blocks({{2, 4, 27}, {4, 4, 9}, {1, 8, 16}})) +
-            (each("line", {2}) * blocks({{4, 4, 49}, {2, 8, 49}, {1, 16, 32}, {1, 32, 32}})) +
+            (each("line", {2}) * blocks({{3, 4, 49}, {4, 4, 27}, {2, 8, 27}, {1, 16, 32}, {1, 28, 32}})) +
             (each("line", {1}) * blocks({{4, 4, 49}, {4, 8, 81}, {1, 16, 32}}))) *
            each("split_waves", {1, 2});
   }
@@ -55,7 +55,8 @@ Planned plan(conv::Planner& planner, const Tiling& tiling, const DeviceInfo& dev
   layer.set_blocks(tiling["rows"], tiling["columns"]);
   layer.set_chunks(tiling["taps"]);
   Effort effort = layer.effort();
-  const int residents = layer.residents(effort);
+  // A volume's patch has many more rows, and each has a mask.
+  const int residents = layer.residents(effort, planner.problem.rank == 3 ? 24 : 0);
   std::optional<Job> job = layer.job({1, 1, 1});
   if (residents == 0 || !job) {
     return refuse("the block does not fit the registers, or there are too many");

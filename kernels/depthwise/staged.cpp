@@ -7,6 +7,8 @@ namespace tiletune::depthwise {
 namespace {
 
 constexpr int most_blocks_a_side = 32;
+// For the place whose box is on its way.
+constexpr int copy_registers = 24;
 // A copy's address, mask and instruction.
 constexpr double copy_cycles = 10.0 / 128;
 
@@ -87,7 +89,7 @@ Planned plan(conv::Planner& planner, const Tiling& tiling, const DeviceInfo& dev
   layer.form_crews(tiling["units"], std::max(copy_bytes / (layer.line * layer.input_bytes()), 1));
   layer.set_blocks(tiling["rows"], tiling["columns"]);
   // More resident cubes would leave each too small a box for its halo.
-  const int residents = std::min(layer.residents(layer.effort()), 384 / tiling["units"]);
+  const int residents = std::min(layer.residents(layer.effort(), copy_registers), 384 / tiling["units"]);
   const std::optional<Box> box = residents == 0
                                      ? std::nullopt
                                      : choose_box(layer, ((device.shared_bytes_per_cube / residents) - 1024) / 2,
