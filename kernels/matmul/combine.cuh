@@ -33,10 +33,9 @@ combine(const float* parts, const typename Config::Input* bias, typename Config:
 
   arch::units([&](int unit) {
     const Point at = point_of(unit);
-    const auto view =
-        tile::project(parts + (at[Batch] * shape.splits * shape.c_split) + (at[M] * pitch),
-                      tile::dimension<tile::Boundary::none>(tile::axis<Split>(), 0, tile::Extent(shape.c_split)),
-                      tile::dimension(tile::axis<N>(), shape.n, tile::Extent<1>()));
+    const auto view = tile::project(parts + (at[Batch] * shape.splits * shape.c_split) + (at[M] * pitch),
+                                    unbounded<Split>(tile::Extent(shape.c_split)),
+                                    tile::dimension(tile::axis<N>(), shape.n, tile::Extent<1>()));
     if (at[Batch] < shape.batch) {
       const int team = unit / team_size;
       const bool whole = at[N] + combine_line <= shape.n;

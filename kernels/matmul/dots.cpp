@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/matmul/planner.hpp"
 #include "kernels/matmul/strategies.hpp"
 
@@ -7,6 +9,7 @@ namespace {
 // Beyond this, lines across the columns are mostly full, and the other strategies win.
 constexpr int widest = 8;
 constexpr int blocks_per_cube = 8;
+constexpr int most_block_columns = 4;
 
 Tilings defaults(const DeviceInfo& /*device*/) { return table({"rows", "split_waves"}, {{8, 0}, {4, 0}, {4, 2}}); }
 
@@ -20,19 +23,23 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   if (planner.n() > widest || !planner.has_lines(planner.a, Along::columns, line)) {
     return refuse("needs m or n up to {}, and the larger factor contiguous along k", widest);
   }
-  const TileShape tile{.rows = tiling["rows"] * blocks_per_cube,
+  const auto columns = static_cast<int>(ceil_div(planner.n(), ceil_div(planner.n(), most_block_columns)));
+  // The registers hold the sums, a line of each row, and one of a column.
+  const int rows =
+      columns == 1 ? tiling["rows"] : std::min(tiling["rows"], (device.vector_registers - 1) / (columns + 1));
+  const TileShape tile{.rows = rows * blocks_per_cube,
                        .columns = widest,
                        .depth = line,
                        .multiply_adds_per_cycle = cost::fma_per_cycle(device),
-                       .leaf_rows = tiling["rows"],
-                       .leaf_columns = 1};
+                       .leaf_rows = rows,
+                       .leaf_columns = columns};
   if (const auto refusal = planner.split(tile, tiling["split_waves"])) {
     return *refusal;
   }
   if (!planner.has_lines(planner.b, Along::columns, line)) {
     planner.repack(planner.b, Along::columns);
   }
-  const Config config = planner.config(1).tunables(tiling, {"rows"}).number("line", line);
+  const Config config = planner.config(1).number("rows", rows).number("columns", columns).number("line", line);
   return planner.finish(tile, {.kernel = config.instance("matmul/dots.cuh", "matmul::dots"),
                                .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),
                                .arguments = {by_value(tile.rows)}});

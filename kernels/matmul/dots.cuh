@@ -2,45 +2,74 @@
 
 #include "kernels/arch/cube.cuh"
 #include "kernels/matmul/views.cuh"
-#include "kernels/tile/register_block.cuh"
 
 namespace tiletune::matmul {
 
-/// The CPU's form for a long a and a few columns of b, both k-contiguous. The depth is seen as steps of lines:
-/// the lanes are a batch axis of the contraction, and are added up at the end.
+/// A block of dot products, each as a line of partial sums.
+template <class Config>
+struct Dots {
+  static constexpr int line = Config::line;
+  using Values = tile::Line<float, line>;
+
+  template <bool Masked, class Lhs, class Rhs>
+  void add(const Lhs& lhs, const Rhs& rhs, const Point& at) {
+    Values left[Config::rows];
+    TILETUNE_UNROLL
+    for (int row = 0; row < Config::rows; ++row) {
+      left[row] = lhs.template load<K, line, Masked>(at.moved(M, row));
+    }
+    TILETUNE_UNROLL
+    for (int column = 0; column < Config::columns; ++column) {
+      const Values right = rhs.template load<K, line, Masked>(at.moved(N, column));
+      TILETUNE_UNROLL
+      for (int row = 0; row < Config::rows; ++row) {
+        sums[row][column] = tile::multiply_add(left[row], right, sums[row][column]);
+      }
+    }
+  }
+
+  void write(const Point& corner, const Epilogue<Config>& epilogue) const {
+    for (int i = 0; i < Config::rows * Config::columns; ++i) {
+      tile::Line<float, 1> total{};
+      for (int lane = 0; lane < line; ++lane) {
+        total.at[0] += sums[i / Config::columns][i % Config::columns].at[lane];
+      }
+      epilogue.write(corner.moved(M, i / Config::columns).moved(N, i % Config::columns), total);
+    }
+  }
+
+  Values sums[Config::rows][Config::columns] = {};
+};
+
+/// A k-contiguous factor, whose rows past the edge repeat the last one.
+template <int Outer, class T>
+inline auto rows_of(const T* data, const Strides& strides, int extent, const Work& work) {
+  return tile::project(data + (work.batch * strides.batch),
+                       tile::dimension<tile::Boundary::clamp>(tile::axis<Outer>(), extent, tile::Extent(strides.row)),
+                       tile::dimension(tile::axis<K>(), work.depth_end, tile::Extent<1>()));
+}
+
+/// The CPU's form for a long a and a few columns of b, with lines along k.
 template <class Config>
 TILETUNE_KERNEL(1, 1)
 dots(const typename Config::Input* a, const typename Config::Input* b, const typename Config::Input* bias,
      typename Config::Output* c, Shape shape, int cube_rows) {
-  // A cube has one split, so that axis is free to number the lanes.
-  constexpr int lane = Split;
-  constexpr int line = Config::line;
   const Work work = locate(shape, arch::cube_index(), cube_rows, shape.n, 1);
-  const int depth = work.depth_end - work.depth_begin;
-  const auto along_depth =
-      tile::dimension(tile::axis<K>(tile::Extent<line>()) + tile::axis<lane>(), depth, tile::Extent<1>());
-  const auto lhs =
-      tile::project(a + (work.batch * shape.a.batch) + work.depth_begin, along_depth,
-                    tile::dimension<tile::Boundary::clamp>(tile::axis<M>(), shape.m, tile::Extent(shape.a.row)));
-  const auto rhs = tile::project(b + (work.batch * shape.b.batch) + work.depth_begin, along_depth,
-                                 tile::dimension<tile::Boundary::none>(tile::axis<N>(), 0, tile::Extent(shape.b.row)));
-
+  const auto lhs = rows_of<M>(a, shape.a, shape.m, work);
+  const auto rhs = rows_of<N>(b, shape.b, shape.n, work);
   for (int row = work.row; row < least(work.row + cube_rows, shape.m); row += Config::rows) {
-    for (int column = 0; column < shape.n; ++column) {
-      const Point corner{0, 0, row, column, 0};
-      const Point tail = corner.with(K, depth / line);
-      tile::RegisterBlock<M, Config::rows, lane, 1, line> block;
-      block.template contract<1, K>(lhs, rhs, corner, tail);
-      block.template contract<1, K>(lhs, rhs, tail, tail.with(K, ceil_div(depth, line)));
-      float lanes[Config::rows][line];
-      block.save_to(lanes[0]);
-      for (int i = 0; i < Config::rows; ++i) {
-        tile::Line<float, 1> total{};
-        for (const float sum : lanes[i]) {
-          total.at[0] += sum;
-        }
-        Epilogue<Config>{bias, c, shape}.write(corner_of(work).with(M, row + i).with(N, column), total);
+    for (int column = 0; column < shape.n; column += Config::columns) {
+      Point at = corner_of(work).with(M, row).with(N, column);
+      Dots<Config> block;
+      for (; at[K] + Config::line <= work.depth_end; at.at[K] += Config::line) {
+        block.template add<false>(lhs, rhs, at);
       }
+      // Only this copy is indexed by a variable, so the block itself stays in registers.
+      Dots<Config> finished = block;
+      if (at[K] < work.depth_end) {
+        finished.template add<true>(lhs, rhs, at);
+      }
+      finished.write(at, {bias, c, shape});
     }
   }
 }

@@ -1,33 +1,62 @@
-#include "kernels/matmul/packed.cuh"
+#include <algorithm>
 
+#include "kernels/matmul/packing.cuh"
 #include "kernels/matmul/planner.hpp"
 #include "kernels/matmul/strategies.hpp"
 
 namespace tiletune::matmul {
 namespace {
 
+// With more rows than this, b is read often enough to be worth packing.
+constexpr int most_rows_in_place = 24;
+// With this many panels for each thread, one more or less hardly matters.
+constexpr int64_t plenty_of_panels = 16;
+
 Tilings register_blocks(const DeviceInfo& device) {
   return table({"block_rows", "lines"}, {{6, device.vector_registers / 8}});
 }
 
 Tilings defaults(const DeviceInfo& device) {
-  const std::vector<std::string> names{"rows", "columns", "depth"};
-  const Tilings general = table(names, {{512, 64, 1024}, {512, 128, 512}, {256, 256, 256}, {128, 128, 256}});
-  const Tilings thin = table(names, {{1024, 64, 4096}, {256, 512, 64}});
-  const Tilings deep = table(names, {{128, 128, 256}});
-  return register_blocks(device) * (((general + thin) * each("transposed", {0, 1}) * each("split_waves", {0})) +
-                                    (deep * each("transposed", {0}) * each("split_waves", {2})));
+  return register_blocks(device) *
+         table({"rows", "columns", "depth", "pack_b", "transposed", "split_waves"}, {{1024, 64, 1024, 1, 0, 0},
+                                                                                     {1024, 128, 512, 1, 0, 0},
+                                                                                     {512, 256, 256, 1, 0, 0},
+                                                                                     {128, 128, 256, 1, 0, 0},
+                                                                                     {256, 1024, 64, 1, 0, 0},
+                                                                                     {128, 128, 256, 1, 0, 1},
+                                                                                     {1024, 64, 4096, 1, 1, 0},
+                                                                                     {512, 128, 512, 1, 1, 0},
+                                                                                     {24, 1024, 16, 0, 0, 0},
+                                                                                     {24, 2048, 8, 0, 0, 0},
+                                                                                     {24, 4096, 8, 0, 0, 1},
+                                                                                     {24, 2048, 8, 0, 1, 0}});
 }
 
 Tilings wide(const DeviceInfo& device) {
   const Tilings blocks = register_blocks(device) + table({"block_rows", "lines"}, {{4, 3}, {12, 1}});
-  return blocks * each("rows", {128, 512, 2048}) * each("columns", {64, 128, 256}) *
-         each("depth", {128, 256, 512, 1024}) * each("transposed", {0, 1}) * each("split_waves", {0});
+  const Tilings packing = each("rows", {128, 512, 2048}) * each("columns", {64, 128, 256}) *
+                          each("depth", {128, 256, 512, 1024}) * each("pack_b", {1});
+  const Tilings in_place =
+      each("rows", {24}) * each("columns", {512, 2048}) * each("depth", {4, 8, 16}) * each("pack_b", {0});
+  return blocks * (packing + in_place) * each("transposed", {0, 1}) * each("split_waves", {0});
 }
 
-/// The size, in whole blocks and not much above `most`, that cuts an extent into equal pieces.
-int evenly(int64_t extent, int most, int block) {
-  return static_cast<int>(round_up(ceil_div(extent, ceil_div(extent, most)), block));
+/// The size, in whole blocks, that cuts an extent into so many equal pieces.
+int piece_of(int64_t extent, int64_t pieces, int block) {
+  return static_cast<int>(round_up(ceil_div(extent, pieces), block));
+}
+
+/// Blocks as tall as the tiling allows, unless there are then too few panels to share evenly among the threads.
+Blocking blocking_for(const Planner& planner, const Tiling& tiling, const TileShape& leaf, int threads) {
+  int64_t down = ceil_div(planner.m(), tiling["rows"]);
+  const int64_t panels = planner.batch * ceil_div(planner.n(), leaf.columns);
+  while (tiling["split_waves"] == 0 && panels * down < plenty_of_panels * threads && panels * down % threads != 0) {
+    ++down;
+  }
+  return {
+      .rows = piece_of(planner.m(), down, leaf.rows),
+      .columns = piece_of(planner.n(), ceil_div(planner.n(), tiling["columns"]), leaf.columns),
+      .depth = piece_of(planner.k(), ceil_div(planner.k(), tiling["depth"]), std::min(leaf.depth, tiling["depth"]))};
 }
 
 Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
@@ -39,35 +68,46 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
     planner.transpose();
   }
   const int line = device.vector_bytes / 4;
-  const int rows = tiling["block_rows"];
-  const int lines = static_cast<int>(std::min<int64_t>(tiling["lines"], ceil_div(planner.n(), line)));
-  const Blocking blocking{.rows = evenly(planner.m(), tiling["rows"], rows),
-                          .columns = evenly(planner.n(), tiling["columns"], lines * line),
-                          .depth = evenly(planner.k(), tiling["depth"], line)};
+  const auto has_lines = [&](const Matrix& factor, Along along) {
+    return planner.major(factor) == along && planner.has_lines(factor, along, line);
+  };
+  const bool pack_b = tiling["pack_b"] == 1;
+  if (!pack_b && (planner.m() > most_rows_in_place || !has_lines(planner.b, Along::rows))) {
+    return refuse("b is read in place only for up to {} rows, and if it is contiguous along n", most_rows_in_place);
+  }
+  const int rows = piece_of(planner.m(), ceil_div(planner.m(), tiling["block_rows"]), 1);
+  // Fewer rows leave registers for more lines.
+  const int most_lines = tiling["lines"] * tiling["block_rows"] / std::max(rows, 2);
+  const int lines = static_cast<int>(std::min<int64_t>(most_lines, ceil_div(planner.n(), line)));
+  const Blocking blocking =
+      blocking_for(planner, tiling, {.rows = rows, .columns = lines * line, .depth = line}, device.multiprocessors);
   const TileShape tile{.rows = blocking.rows,
                        .columns = blocking.columns,
                        .depth = line,
-
                        .multiply_adds_per_cycle = cost::fma_per_cycle(device),
                        .leaf_rows = rows,
                        .leaf_columns = lines * line};
   if (const auto refusal = planner.split(tile, tiling["split_waves"])) {
     return *refusal;
   }
-  const Along a_major = planner.major(planner.a);
-  const bool a_lines = planner.has_lines(planner.a, a_major, line);
-  const bool pack_a = size_of(planner.a.dtype) == 2 || a_major == Along::rows || !a_lines;
+  const int64_t panels = tile_count(planner.shape(), tile.rows, tile.leaf_columns);
+  if (panels > INT32_MAX) {
+    return refuse("has more than 2^31 panels");
+  }
   const Config config = planner.config(line)
                             .number("rows", rows)
                             .number("lines", lines)
                             .number("line", line)
-                            .flag("pack_a", pack_a)
-                            .flag("a_depth_major", a_major == Along::columns)
-                            .flag("a_lines", a_lines)
-                            .flag("b_lines", planner.has_lines(planner.b, Along::rows, line));
-  const int64_t floats = blocking.b_floats() + blocking.sum_floats() + (pack_a ? blocking.a_floats() : 0);
+                            .flag("pack_a", size_of(planner.a.dtype) == 2 || !has_lines(planner.a, Along::columns))
+                            .flag("pack_b", pack_b)
+                            .flag("a_lines", has_lines(planner.a, Along::rows))
+                            .flag("b_lines", has_lines(planner.b, Along::rows))
+                            .flag("a_depth_lines", has_lines(planner.a, Along::columns))
+                            .flag("b_depth_lines", has_lines(planner.b, Along::columns));
+  const int64_t floats =
+      blocking.panel_floats() + blocking.sum_floats() + (int64_t{blocking.strip_pitch()} * round_up(rows, line));
   Plan plan = planner.finish(tile, {.kernel = config.instance("matmul/packed.cuh", "matmul::packed"),
-                                    .cubes = along_x(tile_count(planner.shape(), tile.rows, tile.columns)),
+                                    .cubes = along_x(std::min<int64_t>(panels, device.persistent_cubes(1))),
                                     .shared_bytes = floats * 4,
                                     .arguments = {by_value(blocking)}});
   // The cube's size is only an argument. The code's own edges are those of the register block and the slices.

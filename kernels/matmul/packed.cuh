@@ -1,125 +1,115 @@
 #pragma once
 
-#include "kernels/arch/cube.cuh"
-#include "kernels/matmul/views.cuh"
+#include "kernels/matmul/packing.cuh"
 #include "kernels/tile/register_block.cuh"
 
-// The CPU's blocked product. A cube is one thread, and its shared memory is that thread's scratch space.
+// The CPU's blocked product. A cube is one thread, and its shared memory is that thread's scratch space. A strip of a
+// stays in the first cache while the panels of b pass by, and meanwhile all that comes next is prefetched.
 namespace tiletune::matmul {
 
-/// What a cube holds at a time, in whole register blocks. These are launch arguments, so all share one kernel.
-struct Blocking {
-  int rows;
-  int columns;
-  int depth;
+/// The steps of the depth between two prefetches of a.
+constexpr int steps_at_once = 16;
 
-  /// An odd number of cache lines, so that the rows of a strip do not evict each other.
-  static constexpr int pitch(int extent) { return round_up(extent, 16) | 16; }
+template <class Config>
+constexpr int panel_width = Config::lines * Config::line;
 
-  [[nodiscard]] constexpr Index a_floats() const { return Index{pitch(rows)} * pitch(depth); }
-  [[nodiscard]] constexpr Index b_floats() const { return round_up(Index{columns} * depth, 16); }
-  [[nodiscard]] constexpr Index sum_floats() const { return round_up(Index{rows} * columns, 16); }
-};
-
-/// Copies a box of a as f32, in the orientation that it has, and returns a view of the copy.
-template <class Config, class Source>
-TILETUNE_DEVICE auto pack_a(const Source& a, float* to, const Point& first, const Point& end,
-                            const Blocking& blocking) {
-  constexpr int inner = Config::a_depth_major ? K : M;
-  constexpr int outer = Config::a_depth_major ? M : K;
-  constexpr tile::Boundary none = tile::Boundary::none;
-  const int pitch = Blocking::pitch(Config::a_depth_major ? blocking.depth : blocking.rows);
-  const auto copy = tile::project(to, tile::dimension<none>(tile::axis<outer>(), 0, tile::Extent(pitch), -first[outer]),
-                                  tile::dimension<none>(tile::axis<inner>(), 0, tile::Extent<1>(), -first[inner]));
-  const Point padded = end.with(M, first[M] + round_up(end[M] - first[M], Config::rows));
-  for (Point at = first; at[outer] < padded[outer]; ++at.at[outer]) {
-    for (at.at[inner] = first[inner]; at[inner] < padded[inner]; at.at[inner] += Config::line) {
-      copy.template store<inner>(at, a.template load<inner, Config::line, true>(at));
-    }
-  }
-  return copy;
+/// The column from which b is packed. Its ragged edge always is.
+template <class Config>
+inline Index packed_from(const Slice& slice) {
+  return slice.first[N] + (Config::pack_b ? 0 : slice.extent(N) / panel_width<Config> * panel_width<Config>);
 }
 
-/// Copies a box of b as f32 into panels one register block wide, [panel][depth][column], padded with zeros.
-template <class Config, class Source>
-TILETUNE_DEVICE void pack_b(const Source& b, float* to, const Point& first, const Point& end) {
-  constexpr int width = Config::lines * Config::line;
-  const Index depth = end[K] - first[K];
-  const Index columns = round_up(end[N] - first[N], width);
-  const Index whole = (end[N] - first[N]) / Config::line * Config::line;
-  const auto copy = [&]<bool Masked>(u64 column, Index step) {
-    tile::store_line(to + (column / width * width * depth) + (step * width) + (column % width),
-                     b.template load<N, Config::line, Masked>(first.moved(N, column).moved(K, step)));
-  };
-  // Read in the order of memory.
-  const Index outer = Config::b_lines ? depth : whole / Config::line;
-  const Index inner = Config::b_lines ? whole / Config::line : depth;
-  for (Index i = 0; i < outer; ++i) {
-    for (Index j = 0; j < inner; ++j) {
-      if constexpr (Config::b_lines) {
-        // The pieces of rows are too short for the processor to see the next ones coming.
-        __builtin_prefetch(b.address(first.moved(N, j * Config::line).moved(K, i + 16)));
-      }
-      copy.template operator()<false>((Config::b_lines ? j : i) * Config::line, Config::b_lines ? i : j);
+/// A row of register blocks. Its views of the factors count from a block's corner.
+template <class Config>
+struct Strip {
+  /// The inner loop needs every vector register. Inlined, it loses some to values that the outer loops keep. Values
+  /// that arrive as copies cannot be aliased by the stores, and so are not loaded again after each.
+  template <class Lhs>
+  [[gnu::noinline, gnu::flatten]] static Lookahead multiply(Strip strip, Lhs lhs, Shape shape) {
+    const auto along_n = unbounded<N>(tile::Extent<1>());
+    constexpr int width = panel_width<Config>;
+    if constexpr (!Config::pack_b) {
+      strip.add_blocks(lhs, tile::project(strip.b, unbounded<K>(tile::Extent(shape.b.column)), along_n), width,
+                       packed_from<Config>(strip.box), shape);
     }
+    strip.add_blocks(lhs, tile::project(strip.panels, unbounded<K>(tile::Extent<width>()), along_n),
+                     strip.box.extent(K) * width, strip.box.end[N], shape);
+    return strip.next_b;
   }
-  for (Index column = whole; column < columns; column += Config::line) {
-    for (Index step = 0; step < depth; ++step) {
-      copy.template operator()<true>(column, step);
-    }
-  }
-}
 
-/// Adds one slice of the depth to a cube's sums. A strip of a stays in the first cache while the panels pass by.
-template <class Config, class Lhs>
-TILETUNE_DEVICE void multiply_slice(const Lhs& lhs, const float* panels, float* sums, const Point& first,
-                                    const Point& end, const Work& work, const Epilogue<Config>& epilogue) {
-  constexpr int width = Config::lines * Config::line;
-  constexpr tile::Boundary none = tile::Boundary::none;
-  for (Point at = first; at[M] < end[M]; at.at[M] += Config::rows) {
-    for (at.at[N] = first[N]; at[N] < end[N]; at.at[N] += width) {
-      const auto rhs = tile::project(panels + ((at[N] - first[N]) * (end[K] - first[K])),
-                                     tile::dimension<none>(tile::axis<K>(), 0, tile::Extent<width>(), -first[K]),
-                                     tile::dimension<none>(tile::axis<N>(), 0, tile::Extent<1>(), -at[N]));
+  Slice box;
+  const typename Config::Input* b;
+  const float* panels;
+  float* sums;
+  const typename Config::Input* bias;
+  typename Config::Output* c;
+  Lookahead next_a;
+  Lookahead next_b;
+  Lookahead next_c;
+
+ private:
+  template <class Lhs, class Rhs>
+  void add_blocks(const Lhs& lhs, Rhs rhs, Index panel_stride, Index end, const Shape& shape) {
+    const Index depth = box.extent(K);
+    for (; box.first[N] < end; box.first.at[N] += panel_width<Config>) {
+      next_b.step();
+      next_c.step();
       tile::RegisterBlock<M, Config::rows, N, Config::lines, Config::line> block;
-      block.template contract<1, K>(lhs, rhs, at, end);
-      if (first[K] > work.depth_begin) {
+      Index step = 0;
+      do {
+        next_a.step();
+        block.template contract<1, K>(lhs, rhs, Point{}.with(K, step),
+                                      Point{}.with(K, least(step + steps_at_once, depth)));
+        step += steps_at_once;
+      } while (step < depth);
+      if (!box.opens) {
         block.add_from(sums);
       }
-      if (end[K] < work.depth_end) {
-        block.save_to(sums);
+      if (box.closes) {
+        block.drain(box.first, Epilogue<Config>{bias, c, shape});
       } else {
-        block.drain(at, epilogue);
+        block.save_to(sums);
       }
-      sums += Config::rows * width;
+      rhs.data += panel_stride;
+      sums += Config::rows * panel_width<Config>;
     }
   }
-}
+};
 
 template <class Config>
 TILETUNE_KERNEL(1, 1)
 packed(const typename Config::Input* a, const typename Config::Input* b, const typename Config::Input* bias,
        typename Config::Output* c, Shape shape, Blocking blocking) {
-  const Work work = locate(shape, arch::cube_index(), blocking.rows, blocking.columns, 1);
   auto* panels = reinterpret_cast<float*>(arch::shared_memory());
-  float* sums = panels + blocking.b_floats();
-  const Epilogue<Config> epilogue{bias, c, shape};
-  const auto rhs = factor_view<N, Config::b_lines, false>(b, shape.b, shape.n, shape.k);
+  float* sums = panels + blocking.panel_floats();
+  const auto lhs = factor_view<M, Config::a_lines, Config::a_depth_lines>(a, shape.a, shape.m, shape.k);
+  const auto rhs = factor_view<N, Config::b_lines, Config::b_depth_lines>(b, shape.b, shape.n, shape.k);
+  const auto output = Epilogue<Config>{bias, c, shape}.view();
 
-  for (Point first = corner_of(work); first[K] < work.depth_end; first.at[K] += blocking.depth) {
-    const Point end = first.with(M, least(work.row + blocking.rows, shape.m))
-                          .with(N, least(work.column + blocking.columns, shape.n))
-                          .with(K, least(first[K] + blocking.depth, work.depth_end));
-    pack_b<Config>(rhs, panels, first, end);
-    if constexpr (Config::pack_a) {
-      constexpr bool along_depth = Config::a_depth_major;
-      const auto lhs = factor_view < M, Config::a_lines && !along_depth,
-                 Config::a_lines && along_depth > (a, shape.a, shape.m, shape.k);
-      multiply_slice(pack_a<Config>(lhs, sums + blocking.sum_floats(), first, end, blocking), panels, sums, first, end,
-                     work, epilogue);
-    } else {
-      multiply_slice(factor_view<M, false, true, tile::Boundary::clamp>(a, shape.a, shape.m, shape.k), panels, sums,
-                     first, end, work, epilogue);
+  Slices<panel_width<Config>> slices(shape, blocking);
+  Slice next = slices.next();
+  while (!next.is_empty()) {
+    const Slice slice = next;
+    next = slices.next();
+    pack_panels<Config>(rhs, panels, {.first = slice.first.with(N, packed_from<Config>(slice)), .end = slice.end});
+    const Index across = ceil_div(slice.extent(N), panel_width<Config>);
+    const Index down = ceil_div(slice.extent(M), Config::rows);
+    // A single strip over b in place reads it in a few long streams, which the processor follows by itself.
+    Lookahead next_b = Config::pack_b || down > 1 ? lookahead<N, K>(rhs, next, across * down) : Lookahead();
+    for (Index i = 0; i < down; ++i) {
+      const Slice box = slice.strip(i, Config::rows);
+      const Slice following = i + 1 < down ? slice.strip(i + 1, Config::rows) : next.strip(0, Config::rows);
+      next_b = Strip<Config>::multiply(
+          {.box = box,
+           .b = rhs.address(box.first),
+           .panels = panels,
+           .sums = sums + (i * across * Config::rows * panel_width<Config>),
+           .bias = bias,
+           .c = c,
+           .next_a = lookahead<M, K>(lhs, following, across * ceil_div(slice.extent(K), steps_at_once)),
+           .next_b = next_b,
+           .next_c = following.closes ? lookahead<M, N>(output, following, across) : Lookahead()},
+          strip_of<Config>(lhs, sums + blocking.sum_floats(), box, blocking), shape);
     }
   }
 }

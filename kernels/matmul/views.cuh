@@ -13,11 +13,17 @@ using Point = tile::Point<5>;
 template <bool Lines>
 using StrideOf = tile::Extent<Lines ? 1 : tile::dynamic>;
 
+/// An axis whose edges are the caller's concern.
+template <int Along, class Stride>
+constexpr auto unbounded(Stride stride) {
+  return tile::dimension<tile::Boundary::none>(tile::axis<Along>(), 0, stride);
+}
+
 /// a with `Outer` = M, or b with `Outer` = N. Only `Edge` = zero masks the depth too.
 template <int Outer, bool OuterLines, bool DepthLines, tile::Boundary Edge = tile::Boundary::zero, class T>
 TILETUNE_DEVICE auto factor_view(const T* data, const Strides& strides, int extent, int k) {
   constexpr tile::Boundary depth_edge = Edge == tile::Boundary::zero ? Edge : tile::Boundary::none;
-  return tile::project(data, tile::dimension<tile::Boundary::none>(tile::axis<Batch>(), 0, tile::Extent(strides.batch)),
+  return tile::project(data, unbounded<Batch>(tile::Extent(strides.batch)),
                        tile::dimension<Edge>(tile::axis<Outer>(), extent, StrideOf<OuterLines>(strides.row)),
                        tile::dimension<depth_edge>(tile::axis<K>(), k, StrideOf<DepthLines>(strides.column)));
 }
@@ -26,9 +32,8 @@ TILETUNE_DEVICE auto factor_view(const T* data, const Strides& strides, int exte
 template <class Config>
 struct Epilogue {
   [[nodiscard]] TILETUNE_DEVICE auto view() const {
-    constexpr tile::Boundary none = tile::Boundary::none;
-    return tile::project(c, tile::dimension<none>(tile::axis<Batch>(), 0, tile::Extent(shape.c.batch)),
-                         tile::dimension<none>(tile::axis<Split>(), 0, tile::Extent(shape.c_split)),
+    return tile::project(c, unbounded<Batch>(tile::Extent(shape.c.batch)),
+                         unbounded<Split>(tile::Extent(shape.c_split)),
                          tile::dimension(tile::axis<M>(), shape.m, tile::Extent(shape.c.row)),
                          tile::dimension(tile::axis<N>(), shape.n, StrideOf<Config::c_lines>(shape.c.column)));
   }
