@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/arch/cube.cuh"
+#include "kernels/matmul/shuffle.cuh"
 #include "kernels/matmul/views.cuh"
 
 namespace tiletune::matmul {
@@ -30,10 +31,8 @@ struct Dots {
 
   void write(const Point& corner, const Epilogue<Config>& epilogue) const {
     for (int i = 0; i < Config::rows * Config::columns; ++i) {
-      tile::Line<float, 1> total{};
-      for (int lane = 0; lane < line; ++lane) {
-        total.at[0] += sums[i / Config::columns][i % Config::columns].at[lane];
-      }
+      const tile::Line<float, 1> total{
+          tile::fold_lanes(sums[i / Config::columns][i % Config::columns], [](auto a, auto b) { return a + b; })};
       epilogue.write(corner.moved(M, i / Config::columns).moved(N, i % Config::columns), total);
     }
   }

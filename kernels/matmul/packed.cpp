@@ -16,29 +16,36 @@ Tilings register_blocks(const DeviceInfo& device) {
   return table({"block_rows", "lines"}, {{6, device.vector_registers / 8}});
 }
 
-Tilings defaults(const DeviceInfo& device) {
+Tilings packed_defaults(const DeviceInfo& device) {
   return register_blocks(device) *
-         table({"rows", "columns", "depth", "pack_b", "transposed", "split_waves"}, {{1024, 64, 1024, 1, 0, 0},
-                                                                                     {1024, 128, 512, 1, 0, 0},
-                                                                                     {512, 256, 256, 1, 0, 0},
-                                                                                     {128, 128, 256, 1, 0, 0},
-                                                                                     {256, 1024, 64, 1, 0, 0},
-                                                                                     {128, 128, 256, 1, 0, 1},
-                                                                                     {1024, 64, 4096, 1, 1, 0},
-                                                                                     {512, 128, 512, 1, 1, 0},
-                                                                                     {24, 1024, 16, 0, 0, 0},
-                                                                                     {24, 2048, 8, 0, 0, 0},
-                                                                                     {24, 4096, 8, 0, 0, 1},
-                                                                                     {24, 2048, 8, 0, 1, 0}});
+         table({"rows", "columns", "depth", "transposed", "split_waves"}, {{1024, 64, 1024, 0, 0},
+                                                                           {1024, 128, 512, 0, 0},
+                                                                           {512, 256, 256, 0, 0},
+                                                                           {128, 256, 256, 0, 0},
+                                                                           {256, 1024, 64, 0, 0},
+                                                                           {128, 128, 256, 0, 2},
+                                                                           {1024, 64, 4096, 1, 0},
+                                                                           {512, 128, 512, 1, 0}});
 }
 
-Tilings wide(const DeviceInfo& device) {
+Tilings packed_wide(const DeviceInfo& device) {
   const Tilings blocks = register_blocks(device) + table({"block_rows", "lines"}, {{4, 3}, {12, 1}});
-  const Tilings packing = each("rows", {128, 512, 2048}) * each("columns", {64, 128, 256}) *
-                          each("depth", {128, 256, 512, 1024}) * each("pack_b", {1});
-  const Tilings in_place =
-      each("rows", {24}) * each("columns", {512, 2048}) * each("depth", {4, 8, 16}) * each("pack_b", {0});
-  return blocks * (packing + in_place) * each("transposed", {0, 1}) * each("split_waves", {0});
+  return blocks * each("rows", {128, 512, 2048}) * each("columns", {64, 128, 256}) *
+         each("depth", {128, 256, 512, 1024}) * each("transposed", {0, 1}) * each("split_waves", {0});
+}
+
+Tilings in_place_defaults(const DeviceInfo& device) {
+  return register_blocks(device) * each("rows", {most_rows_in_place}) *
+         table({"columns", "depth", "split_waves"}, {{1024, 16, 0}, {2048, 8, 0}, {4096, 8, 1}});
+}
+
+Tilings in_place_wide(const DeviceInfo& device) {
+  return register_blocks(device) * each("rows", {most_rows_in_place}) * each("columns", {512, 2048, 8192}) *
+         each("depth", {4, 8, 16, 32}) * each("split_waves", {0, 1});
+}
+
+bool is_contiguous(const Planner& planner, const Matrix& factor, Along along) {
+  return planner.major(factor) == along && planner.has_lines(factor, along, 1);
 }
 
 /// The size, in whole blocks, that cuts an extent into so many equal pieces.
@@ -59,25 +66,11 @@ Blocking blocking_for(const Planner& planner, const Tiling& tiling, const TileSh
       .depth = piece_of(planner.k(), ceil_div(planner.k(), tiling["depth"]), std::min(leaf.depth, tiling["depth"]))};
 }
 
-Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
-  if (tiling["transposed"] == 1) {
-    // Lines then run along m, which pays if b is k-contiguous or n is short, and c is small.
-    if (planner.k() < 64 || (planner.major(planner.b) == Along::rows && planner.n() > 16)) {
-      return refuse("transposing gains nothing here");
-    }
-    planner.transpose();
-  }
+Planned plan_blocks(Planner& planner, const Tiling& tiling, const DeviceInfo& device, bool pack_b) {
   const int line = device.vector_bytes / 4;
-  const auto has_lines = [&](const Matrix& factor, Along along) {
-    return planner.major(factor) == along && planner.has_lines(factor, along, line);
-  };
-  const bool pack_b = tiling["pack_b"] == 1;
-  if (!pack_b && (planner.m() > most_rows_in_place || !has_lines(planner.b, Along::rows))) {
-    return refuse("b is read in place only for up to {} rows, and if it is contiguous along n", most_rows_in_place);
-  }
   const int rows = piece_of(planner.m(), ceil_div(planner.m(), tiling["block_rows"]), 1);
   // Fewer rows leave registers for more lines.
-  const int most_lines = tiling["lines"] * tiling["block_rows"] / std::max(rows, 2);
+  const int most_lines = rows == tiling["block_rows"] ? tiling["lines"] : (device.vector_registers - 1) / (rows + 1);
   const int lines = static_cast<int>(std::min<int64_t>(most_lines, ceil_div(planner.n(), line)));
   const Blocking blocking =
       blocking_for(planner, tiling, {.rows = rows, .columns = lines * line, .depth = line}, device.multiprocessors);
@@ -94,16 +87,17 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   if (panels > INT32_MAX) {
     return refuse("has more than 2^31 panels");
   }
-  const Config config = planner.config(line)
-                            .number("rows", rows)
-                            .number("lines", lines)
-                            .number("line", line)
-                            .flag("pack_a", size_of(planner.a.dtype) == 2 || !has_lines(planner.a, Along::columns))
-                            .flag("pack_b", pack_b)
-                            .flag("a_lines", has_lines(planner.a, Along::rows))
-                            .flag("b_lines", has_lines(planner.b, Along::rows))
-                            .flag("a_depth_lines", has_lines(planner.a, Along::columns))
-                            .flag("b_depth_lines", has_lines(planner.b, Along::columns));
+  const Config config =
+      planner.config(line)
+          .number("rows", rows)
+          .number("lines", lines)
+          .number("line", line)
+          .flag("pack_a", size_of(planner.a.dtype) == 2 || !is_contiguous(planner, planner.a, Along::columns))
+          .flag("pack_b", pack_b)
+          .flag("a_lines", is_contiguous(planner, planner.a, Along::rows))
+          .flag("b_lines", is_contiguous(planner, planner.b, Along::rows))
+          .flag("a_depth_lines", is_contiguous(planner, planner.a, Along::columns))
+          .flag("b_depth_lines", is_contiguous(planner, planner.b, Along::columns));
   const int64_t floats =
       blocking.panel_floats() + blocking.sum_floats() + (int64_t{blocking.strip_pitch()} * round_up(rows, line));
   Plan plan = planner.finish(tile, {.kernel = config.instance("matmul/packed.cuh", "matmul::packed"),
@@ -115,6 +109,27 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   return plan;
 }
 
+Planned plan_packed(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
+  if (tiling["transposed"] == 1) {
+    // Lines then run along m, which pays if b is k-contiguous or n is short, and c is small.
+    if (planner.k() < 64 || (planner.major(planner.b) == Along::rows && planner.n() > 16)) {
+      return refuse("transposing gains nothing here");
+    }
+    planner.transpose();
+  }
+  return plan_blocks(planner, tiling, device, true);
+}
+
+Planned plan_in_place(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
+  if (planner.m() > most_rows_in_place) {
+    planner.transpose();
+  }
+  if (planner.m() > most_rows_in_place || !is_contiguous(planner, planner.b, Along::rows)) {
+    return refuse("needs m or n up to {}, and the larger factor contiguous across k", most_rows_in_place);
+  }
+  return plan_blocks(planner, tiling, device, false);
+}
+
 }  // namespace
 
 Strategy packed_strategy() {
@@ -122,9 +137,19 @@ Strategy packed_strategy() {
           .op = "matmul",
           .summary = "register blocks over panels packed for the CPU's caches",
           .runs_on = only_cpu,
-          .defaults = defaults,
-          .wide = wide,
-          .plan = with_planner(plan)};
+          .defaults = packed_defaults,
+          .wide = packed_wide,
+          .plan = with_planner(plan_packed)};
+}
+
+Strategy in_place_strategy() {
+  return {.name = "matmul.in_place",
+          .op = "matmul",
+          .summary = "m or n up to 24: the larger factor streams past unpacked, a few steps of k at a time",
+          .runs_on = only_cpu,
+          .defaults = in_place_defaults,
+          .wide = in_place_wide,
+          .plan = with_planner(plan_in_place)};
 }
 
 }  // namespace tiletune::matmul

@@ -2,7 +2,7 @@
 
 #include "kernels/arch/cube.cuh"
 #include "kernels/matmul/lookahead.cuh"
-#include "kernels/matmul/transpose.cuh"
+#include "kernels/matmul/shuffle.cuh"
 #include "kernels/matmul/views.cuh"
 
 // How the CPU's blocked product cuts its work, and reads its factors.

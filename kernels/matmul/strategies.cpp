@@ -8,6 +8,7 @@ std::vector<Strategy> strategies() {
   return {
       unit_strategy(),                    //
       packed_strategy(),                  //
+      in_place_strategy(),                //
       dots_strategy(),                    //
       staged_strategy(),                  //
       mma_strategy(),                     //

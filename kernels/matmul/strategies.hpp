@@ -6,6 +6,7 @@ namespace tiletune::matmul {
 
 Strategy unit_strategy();
 Strategy packed_strategy();
+Strategy in_place_strategy();
 Strategy dots_strategy();
 Strategy staged_strategy();
 Strategy mma_strategy();
