@@ -13,7 +13,7 @@ Tilings tiles(const std::vector<std::vector<int>>& rows) {
 Tilings defaults(const DeviceInfo& /*device*/) {
   const Tilings large = tiles({{128, 256, 8, 16, 16, 3},  //
                                {256, 128, 16, 8, 16, 3},
-                               {128, 128, 8, 16, 16, 3},
+                               {128, 128, 16, 8, 16, 3},
                                {128, 128, 8, 8, 16, 3},
                                {128, 128, 8, 8, 32, 2},
                                {64, 128, 8, 8, 16, 4}});
@@ -53,6 +53,9 @@ std::variant<Engine, Refusal> staged_engine(const Tiling& tiling, const EngineUs
   if (tile.rows % (4 * unit_rows) != 0 || tile.columns % (8 * unit_columns) != 0 || units * block > 256 * 128 ||
       units > 512) {
     return refuse("the tile is not a few whole planes of 4 x 8 units");
+  }
+  if (use.b_depth_major && unit_columns > 8) {
+    return refuse("four steps of so many columns of a k-contiguous b do not fit the registers");
   }
   // Without a target the compiler takes all registers, and few units fit a multiprocessor. A k-contiguous b
   // needs more of them, as it is read four steps at a time.

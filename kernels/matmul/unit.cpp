@@ -16,6 +16,7 @@ Tilings defaults(const DeviceInfo& device) {
                                     {2, 1, 2, 4, 4, 8, 1, 2, 32},
                                     {4, 1, 4, 4, 4, 4, 8, 1, 128},
                                     {2, 1, 2, 4, 1, 12, 1, 2, 8},
+                                    {1, 1, 4, 4, 128, 1, 1, 2, 128},
                                     {1, 1, 1, 4, 4, 4, 16, 1, 256}});
     // Streams an n-contiguous b under a few rows of a.
     const Tilings streaming = blocks({{1, 1, 8, 8, 1, 128, 1, 1, 128}, {4, 1, 4, 8, 1, 128, 1, 1, 128}});
