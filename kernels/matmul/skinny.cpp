@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <bit>
 
 #include "kernels/matmul/planner.hpp"
+#include "kernels/matmul/powers.hpp"
 #include "kernels/matmul/strategies.hpp"
 
 namespace tiletune::matmul {
@@ -41,7 +41,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
     return refuse("the larger factor is not made of aligned 16-byte lines along k");
   }
   const bool tensor_cores = planner.a.dtype != DType::f32;
-  const auto needed = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(planner.n())));
+  const auto needed = power_of_two_from(planner.shape().n);
   const int planes = tiling["planes"];
   const TileShape tile{.rows = tiling["rows"],
                        .columns = tensor_cores ? std::max(needed, 8) : std::min(needed, widest_fma_tile),

@@ -1,8 +1,16 @@
+#include <algorithm>
+#include <numeric>
+
 #include "kernels/reduce/planner.hpp"
 #include "kernels/reduce/strategies.hpp"
 
 namespace tiletune::reduce {
 namespace {
+
+// Narrow lines make more loads of the same bytes, and each needs a register.
+constexpr int most_loads = 32;
+// One unit merges the levels of a stack, one after another.
+constexpr int64_t tallest_stack = 32;
 
 Tilings cubes(const std::vector<std::vector<int>>& rows) {
   return table({"across", "down", "bytes", "loads", "split_waves"}, rows);
@@ -36,28 +44,40 @@ Tilings wide(const DeviceInfo& device) {
   return shapes * each("loads", {2, 4, 8}) * each("split_waves", {0, 2, 8});
 }
 
+/// How many steps of a narrow matrix are read as one: as many as fill whole lines, and still leave several rounds.
+int stack_for(const Job& job, int64_t width, int line, int64_t round) {
+  if (job.strides[0].x != 1 || job.along.x != job.extents[0]) {
+    return 1;
+  }
+  const int64_t fewest = line / std::gcd<int64_t>(line, job.extents[0]);
+  const int64_t most = std::min<int64_t>({width / job.extents[0], job.length / (4 * round), tallest_stack});
+  return static_cast<int>(std::max<int64_t>(most / fewest * fewest, 1));
+}
+
 Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const Job& job = planner.job;
-  // The CPU also gathers lines across short rows, which it would hardly fill along them.
-  const bool gathers = !device.is_gpu() && job.length < int64_t{8} * planner.full_line();
-  if (job.extents[0] == 1 || (job.strides[0].x > job.along.x && job.length > 1 && !gathers)) {
+  if (job.extents[0] == 1 || (job.strides[0].x > job.along.x && job.length > 1)) {
     return refuse("neighbouring rows are further apart than the elements of one");
   }
   const int across = tiling["across"];
   const int down = tiling["down"];
   const int per_unit = tiling["bytes"] / (device.is_gpu() ? size_of(planner.problem.x.dtype) : 4);
-  const int line = device.is_gpu() ? std::min(planner.line_across(), per_unit) : planner.full_line();
   const int64_t width = int64_t{across} * per_unit;
-  const int64_t round = int64_t{down} * tiling["loads"];
-  const int64_t whole_cubes = ceil_div(job.extents[0], width) * (job.rows / job.extents[0]);
+  const int stack = stack_for(job, width, std::min(planner.full_line(), per_unit), int64_t{down} * tiling["loads"]);
+  const int line = device.is_gpu() ? std::min(planner.line_across(stack), per_unit) : planner.full_line();
+  const int loads = device.is_gpu() ? std::min(tiling["loads"], most_loads * line / per_unit) : tiling["loads"];
+  const int64_t round = int64_t{down} * loads * stack;
+  const int64_t whole_cubes = planner.lines_of_rows(width);
   if (const auto refusal = planner.split(whole_cubes, tiling["split_waves"], 2 * round, true)) {
     return *refusal;
   }
   const Config config = planner.config()
-                            .tunables(tiling, {"across", "down", "loads"})
+                            .tunables(tiling, {"across", "down"})
+                            .number("loads", loads)
+                            .number("stack", stack)
                             .number("line", line)
                             .number("lines", per_unit / line);
-  const int64_t serial_lines = device.is_gpu() ? 1 : ceil_div(std::min<int64_t>(width, job.extents[0]), line);
+  const int64_t serial_lines = device.is_gpu() ? 1 : ceil_div(std::min<int64_t>(width, job.extents[0] * stack), line);
   planner.add({.kernel = config.instance("reduce/columns.cuh", "reduce::columns"),
                .cubes = along_x(whole_cubes * job.parts),
                .units = along_x(int64_t{across} * down),

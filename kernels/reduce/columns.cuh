@@ -8,6 +8,8 @@ namespace tiletune::reduce {
 
 /// Lines across outputs: neighbouring rows lie side by side, as the columns of a matrix do. A cube is `Config::down`
 /// layers of `Config::across` units. The layers take turns along the axis, and meet in shared memory.
+///
+/// A narrow matrix without gaps is read as one that is `Config::stack` times as wide, and as much shorter.
 template <class Config>
 TILETUNE_KERNEL(Config::across* Config::down, 1)
 columns(const typename Config::Input* x, typename Config::Output* values, u32* indices, u32* workspace,
@@ -18,8 +20,11 @@ columns(const typename Config::Input* x, typename Config::Output* values, u32* i
   const Index part = arch::cube_index() / tiles % static_cast<u32>(job.parts);
   const Index first_row = (Index{arch::cube_index() / tiles / static_cast<u32>(job.parts)} * job.extents[0]) + left;
   const Place corner = job.place_of<Config::rank>(first_row);
-  const auto present = static_cast<int>(least(job.extents[0] - left, width));
-  const Index end = least((part + 1) * job.part_length, job.length);
+  const auto outputs = static_cast<int>(least(job.extents[0] - left, width));
+  const int present = outputs * Config::stack;
+  const Index step = job.along.x * Config::stack;
+  const Index part_end = least((part + 1) * job.part_length, job.length);
+  const Index end = part_end / Config::stack;
   auto* met_values = reinterpret_cast<float(*)[width]>(arch::shared_memory());
   auto* met_positions = reinterpret_cast<u32(*)[width]>(met_values + Config::down);
 
@@ -31,18 +36,17 @@ columns(const typename Config::Input* x, typename Config::Output* values, u32* i
     const auto add_round = [&]<int Loads>(Index start) {
       TILETUNE_UNROLL_ON_GPU
       for (int line = 0; line < lines; ++line) {
-        const auto* first = x + corner.x + (column_of(line) * job.strides[0].x) + (start * job.along.x);
+        const auto* first = x + corner.x + (column_of(line) * job.strides[0].x) + (start * step);
         Fold<Config, Config::line> fold = folds[line];
         TILETUNE_UNROLL
         for (int i = 0; i < Loads; ++i) {
-          fold.add(load_across<Config>(first + (i * Config::down * job.along.x), job.strides[0].x,
-                                       present - column_of(line)),
+          fold.add(load_across<Config>(first + (i * Config::down * step), job.strides[0].x, present - column_of(line)),
                    static_cast<u32>(start + (i * Config::down)));
         }
         folds[line] = fold;
       }
     };
-    Index start = (part * job.part_length) + layer;
+    Index start = (part * job.part_length / Config::stack) + layer;
     TILETUNE_NO_UNROLL
     for (; start + ((Config::loads - 1) * Config::down) < end; start += Config::loads * Config::down) {
       add_round.template operator()<Config::loads>(start);
@@ -64,12 +68,19 @@ columns(const typename Config::Input* x, typename Config::Output* values, u32* i
   arch::sync_cube();
 
   arch::units([&](int unit) {
-    for (int column = unit; column < present; column += Config::across * Config::down) {
+    for (int column = unit; column < outputs; column += Config::across * Config::down) {
       Fold<Config> fold;
-      TILETUNE_UNROLL
-      for (int layer = 0; layer < Config::down; ++layer) {
-        fold.merge(
-            {.values = {met_values[layer][column]}, .positions = {Config::indexed ? met_positions[layer][column] : 0}});
+      TILETUNE_NO_UNROLL
+      for (int level = 0; level < Config::stack; ++level) {
+        const int met = (level * outputs) + column;
+        TILETUNE_UNROLL
+        for (int layer = 0; layer < Config::down; ++layer) {
+          fold.merge({.values = {met_values[layer][met]},
+                      .positions = {Config::indexed ? (met_positions[layer][met] * Config::stack) + level : 0}});
+        }
+      }
+      for (Index position = end * Config::stack; position < part_end; ++position) {
+        fold.add(tile::load_line<1>(x + corner.x + (position * job.along.x) + column), static_cast<u32>(position));
       }
       Outputs<Config>{values, indices, workspace, job}.deliver(corner.moved(job.strides[0], column), first_row + column,
                                                                part, fold);

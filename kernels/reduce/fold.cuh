@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/matmul/shuffle.cuh"
 #include "kernels/reduce/job.cuh"
 #include "kernels/reduce/order.cuh"
 
@@ -18,8 +19,11 @@ struct Fold {
     if constexpr (Config::indexed) {
       positions = tile::lanewise([=](auto held, auto term, auto value) { return beats(term, value) ? position : held; },
                                  positions, terms, values);
+      // The same test again costs nothing.
+      values = tile::lanewise([](auto term, auto value) { return beats(term, value) ? term : value; }, terms, values);
+    } else {
+      values = combined(values, terms);
     }
-    values = combined(values, terms);
   }
 
   /// Takes another's elements, wherever they stood.
@@ -36,12 +40,17 @@ struct Fold {
 
   /// For lines along a row, which were added with the position of their first lane.
   [[nodiscard]] TILETUNE_DEVICE Fold<Config> across_lanes() const {
-    Fold<Config> total;
+    Fold tree = *this;
     TILETUNE_UNROLL
     for (int lane = 0; lane < Width; ++lane) {
-      total.merge({.values = {values.at[lane]}, .positions = {positions.at[lane] + lane}});
+      tree.positions.at[lane] += lane;
     }
-    return total;
+    TILETUNE_UNROLL
+    for (int distance = Width / 2; distance > 0; distance /= 2) {
+      tree.merge(
+          {.values = tile::swapped(tree.values, distance), .positions = tile::swapped(tree.positions, distance)});
+    }
+    return {.values = {tree.values.at[0]}, .positions = {tree.positions.at[0]}};
   }
 
   Values values =
@@ -56,7 +65,7 @@ struct Fold {
     if constexpr (term == Term::negated) {
       return -element;
     } else if constexpr (term == Term::magnitude) {
-      return larger(element, -element);
+      return magnitude(element);
     } else if constexpr (term == Term::is_not_zero) {
       return element != 0 ? 1.0F : 0.0F;
     } else if constexpr (term == Term::is_zero) {

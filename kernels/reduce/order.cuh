@@ -23,6 +23,15 @@ TILETUNE_DEVICE Values larger(Values a, Values b) {
 #endif
 }
 
+template <class Values>
+TILETUNE_DEVICE Values magnitude(Values value) {
+#ifdef TILETUNE_CUDA
+  return fabsf(value);
+#else
+  return value > -value ? value : -value;
+#endif
+}
+
 /// Below the key of any value.
 constexpr u32 no_key = 0;
 

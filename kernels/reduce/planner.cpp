@@ -1,5 +1,6 @@
 #include "kernels/reduce/planner.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -88,8 +89,8 @@ int Planner::widest_line(int64_t extent, int64_t stride, int first_other_axis, i
 
 int Planner::line_along() const { return widest_line(job.length, job.along.x, 0, 0); }
 
-int Planner::line_across() const {
-  return widest_line(job.extents[0], job.strides[0].x, 1, job.length > 1 ? job.along.x : 0);
+int Planner::line_across(int stack) const {
+  return widest_line(job.extents[0] * stack, job.strides[0].x, 1, job.length > 1 ? job.along.x * stack : 0);
 }
 
 std::optional<Refusal> Planner::split(int64_t cubes, int waves, int64_t granule, bool rows_together) {
@@ -118,6 +119,7 @@ Config Planner::config() const {
       .flag("indexed", problem.indices != nullptr)
       .number("term", static_cast<int>(term_of(problem)))
       .number("combine", static_cast<int>(combine_of(problem)))
+      .number("rank_line", device_.is_gpu() ? 1 : device_.vector_bytes / 8)
       .number("rank", row_axes_ <= 2 ? std::max(row_axes_, 1) : most_row_axes);
 }
 

@@ -5,8 +5,6 @@ namespace tiletune::reduce {
 namespace {
 
 constexpr int gpu_units = 256;
-// What one call on the CPU takes on, so that calling costs little.
-constexpr int64_t cpu_cube_elements = 16384;
 
 Tilings defaults(const DeviceInfo& device) {
   const std::vector<std::string> names{"team", "loads", "split_waves"};
@@ -52,7 +50,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
           planner.split(whole_cubes, tiling["split_waves"], round * (device.is_gpu() ? 1 : 64), false)) {
     return *refusal;
   }
-  const int64_t teams = device.is_gpu() ? gpu_teams : std::clamp<int64_t>(cpu_cube_elements / job.part_length, 1, 1024);
+  const int64_t teams = device.is_gpu() ? gpu_teams : rows_for_cpu_cube(job.part_length);
   // Memory moves in sectors of 32 bytes, whatever part of them a team uses at a time.
   const double used_bytes =
       static_cast<double>(size_of(planner.problem.x.dtype)) * (job.along.x == 1 ? team * line : 1);

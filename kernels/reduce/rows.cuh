@@ -2,6 +2,7 @@
 
 #include "kernels/arch/cube.cuh"
 #include "kernels/reduce/outputs.cuh"
+#include "kernels/reduce/stream.cuh"
 #include "kernels/tile/line_io.cuh"
 
 // Lines along the axis. A team is one unit, a part of a plane, a plane, or the whole cube.
@@ -37,21 +38,25 @@ TILETUNE_DEVICE Fold<Config> fold_lines(const typename Config::Input* first, Ind
   // The CPU needs several chains to hide the latency of one operation, where a GPU has other planes.
   constexpr int chains = simd ? Config::loads : 1;
   Fold<Config, Config::line> folds[chains];
-  const auto add_round = [&]<bool Masked>(Index start) {
+  const auto add_round = [&]<bool Masked>(Index start, Index apart = Config::team) {
     tile::Line<float, Config::line> lines[Config::loads];
     TILETUNE_UNROLL
     for (int i = 0; i < Config::loads; ++i) {
-      const Index line = start + (i * Config::team);
+      const Index line = start + (i * apart);
       lines[i] = tile::load_line_if<Config::line>(!Masked || line < count, first + (line * step));
     }
     TILETUNE_UNROLL
     for (int i = 0; i < Config::loads; ++i) {
-      if (const Index line = start + (i * Config::team); !Masked || line < count) {
+      if (const Index line = start + (i * apart); !Masked || line < count) {
         folds[i % chains].add(lines[i], static_cast<u32>(position + (line * Config::line)));
       }
     }
   };
   Index start = member;
+  if constexpr (chains > 1) {
+    start = read_in_streams<chains, sizeof(*first) * Config::line>(
+        count, [&](Index line, Index apart) { add_round.template operator()<false>(line, apart); });
+  }
   TILETUNE_NO_UNROLL
   for (; start + ((Config::loads - 1) * Config::team) < count; start += Config::loads * Config::team) {
     add_round.template operator()<false>(start);

@@ -3,27 +3,8 @@
 #include "kernels/arch/cube.cuh"
 #include "kernels/arch/lanes.cuh"
 
-// Radix selection and sorting by a whole cube, written as phases so that the CPU runs them too.
+// Radix selection of ranks by a whole cube, written as phases so that the CPU runs it too.
 namespace tiletune::reduce {
-
-/// A key above an inverted position: no two are equal, and of equal keys the earliest is the largest. So ties need
-/// no rule of their own. The position is pushed up against the key, to spare the selection its unused bits.
-class Ranks {
- public:
-  TILETUNE_DEVICE explicit Ranks(Index count) {
-    while (spare_ > 0 && (count - 1) >> (32 - spare_) != 0) {
-      --spare_;
-    }
-  }
-
-  [[nodiscard]] TILETUNE_DEVICE u64 of(u32 key, u32 position) const { return (u64{key} << 32) | (~position << spare_); }
-  [[nodiscard]] TILETUNE_DEVICE u32 position(u64 rank) const { return ~static_cast<u32>(rank) >> spare_; }
-  TILETUNE_DEVICE static u64 lowest_of(u32 key) { return u64{key} << 32; }
-  TILETUNE_DEVICE static u32 key(u64 rank) { return static_cast<u32>(rank >> 32); }
-
- private:
-  int spare_ = 31;
-};
 
 /// Lives in shared memory. An `Items` is a function that calls its argument on each of one unit's ranks:
 /// `items(unit, visit)`. It may stop once `visit` returns false.
@@ -137,29 +118,5 @@ class Selector {
   u32 above_digit_;
   u32 at_digit_;
 };
-
-/// Sorts `count` ranks, largest first, in a buffer with room up to the next power of two.
-TILETUNE_DEVICE void sort_ranks(u64* ranks, u32 count) {
-  Index size = 1;
-  while (size < count) {
-    size *= 2;
-  }
-  arch::for_each_index(size - count, [&](Index i) { ranks[count + i] = 0; });
-  arch::sync_cube();
-  for (Index run = 2; run <= size; run *= 2) {
-    for (Index distance = run / 2; distance > 0; distance /= 2) {
-      arch::for_each_index(size / 2, [&](Index pair) {
-        const Index low = (2 * pair) - (pair & (distance - 1));
-        // The first step of each merge pairs its two runs end to end, so that all runs are sorted the same way.
-        const Index high = low ^ (distance == run / 2 ? run - 1 : distance);
-        const u64 first = ranks[low];
-        const u64 second = ranks[high];
-        ranks[low] = greatest(first, second);
-        ranks[high] = least(first, second);
-      });
-      arch::sync_cube();
-    }
-  }
-}
 
 }  // namespace tiletune::reduce

@@ -19,7 +19,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
     return refuse("k is above {}", largest_k);
   }
   const int line = device.is_gpu() ? 1 : planner.full_line();
-  const int64_t lines = ceil_div(job.extents[0], line) * (job.rows / job.extents[0]);
+  const int64_t lines = planner.lines_of_rows(line);
   const Config config = planner.config().tunables(tiling, {"loads"}).number("k", job.k).number("line", line);
   planner.add(
       {.kernel = config.instance("reduce/topk_registers.cuh", "reduce::topk_registers"),

@@ -37,36 +37,10 @@ template <class Config>
 TILETUNE_KERNEL(256, 1)
 topk_registers(const typename Config::Input* x, typename Config::Output* values, u32* indices, u32* workspace,
                const __grid_constant__ Job job) {
-  arch::units([&](int unit) {
-    const Index lines = ceil_div(job.extents[0], Config::line);
-    const Index index = (Index{arch::cube_index()} * arch::unit_count()) + unit;
-    const Index column = index % lines * Config::line;
-    const Index row = (index / lines * job.extents[0]) + column;
-    if (row >= job.rows) {
-      return;
-    }
-    const Place place = job.place_of<Config::rank>(row);
-    const Index present = job.extents[0] - column;
-
+  for_each_line_of_rows<Config>(job, [&](const Place& place, Index present) {
     Leaders<Config::k, Config::line> leaders;
-    const auto add_round = [&]<int Loads>(Index start) {
-      tile::Line<float, Config::line> elements[Loads];
-      TILETUNE_UNROLL
-      for (int i = 0; i < Loads; ++i) {
-        elements[i] = load_across<Config>(x + place.x + ((start + i) * job.along.x), job.strides[0].x, present);
-      }
-      TILETUNE_UNROLL
-      for (int i = 0; i < Loads; ++i) {
-        leaders.insert(keys_of(elements[i]), static_cast<u32>(start + i));
-      }
-    };
-    Index start = 0;
-    for (; Config::loads > 1 && start + Config::loads <= job.length; start += Config::loads) {
-      add_round.template operator()<Config::loads>(start);
-    }
-    for (; start < job.length; ++start) {
-      add_round.template operator()<1>(start);
-    }
+    walk_across<Config>(x + place.x, job, present,
+                        [&](const auto& elements, u32 position) { leaders.insert(keys_of(elements), position); });
 
     const Outputs<Config> outputs{values, indices, workspace, job};
     for (int lane = 0; lane < least(present, Config::line); ++lane) {

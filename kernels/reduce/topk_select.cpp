@@ -1,8 +1,9 @@
 #include "kernels/reduce/topk_select.cuh"
 
-#include <bit>
+#include <algorithm>
 #include <cmath>
 
+#include "kernels/matmul/powers.hpp"
 #include "kernels/reduce/planner.hpp"
 #include "kernels/reduce/strategies.hpp"
 
@@ -16,9 +17,7 @@ constexpr int64_t shortest_threshold_row = 2048;
 constexpr double rounds_per_pass = 4;
 
 /// Room for k and some more, so that the selection can stop before it has fixed every digit.
-int64_t capacity_for(const Job& job) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::min(job.length, job.k + (job.k / 4) + 8))));
-}
+int64_t capacity_for(const Job& job) { return power_of_two_from(std::min(job.length, job.k + (job.k / 4)) + 8); }
 
 /// The rounds of a cube that passes over `lines` lines and then sorts.
 double rounds_for(int64_t lines, int passes, const Job& job, int units, const DeviceInfo& device) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/reduce/outputs.cuh"
+#include "kernels/reduce/ranks.cuh"
 #include "kernels/reduce/selection.cuh"
 #include "kernels/tile/line_io.cuh"
 
@@ -8,7 +8,7 @@
 namespace tiletune::reduce {
 
 /// After the selector, shared memory holds the buffers of ranks.
-constexpr int selector_bytes = round_up(static_cast<int>(sizeof(Selector)), 16);
+constexpr int selector_bytes = round_up(static_cast<int>(sizeof(Selector)), 64);
 
 /// The keys of a line at `position`. Past the end of the row they are `no_key`.
 template <int Width, class T>
@@ -30,16 +30,6 @@ TILETUNE_DEVICE tile::Line<u32, Width> load_keys(const T* row, const Job& job, I
   }
 }
 
-template <int Width>
-TILETUNE_DEVICE u32 largest_lane(const tile::Line<u32, Width>& keys) {
-  u32 largest = no_key;
-  TILETUNE_UNROLL
-  for (int lane = 0; lane < Width; ++lane) {
-    largest = greatest(largest, keys.at[lane]);
-  }
-  return largest;
-}
-
 /// The ranks in `count` lines of a row, the ith of which starts at `start_of(i)`. Those below `bar` are left out.
 template <class Config, class StartOf>
 TILETUNE_DEVICE auto items_in(const typename Config::Input* row, const Job& job, Index count, u64 bar,
@@ -57,7 +47,7 @@ TILETUNE_DEVICE auto items_in(const typename Config::Input* row, const Job& job,
       }
       TILETUNE_UNROLL
       for (int i = 0; i < loads; ++i) {
-        if (ranks.of(largest_lane(keys[i]), static_cast<u32>(starts[i])) >= bar) {
+        if (ranks.of(tile::largest_lane(keys[i]), static_cast<u32>(starts[i])) >= bar) {
           TILETUNE_UNROLL_ON_GPU
           for (int lane = 0; lane < Config::line; ++lane) {
             if (const u64 rank = ranks.of(keys[i].at[lane], static_cast<u32>(starts[i] + lane)); rank >= bar) {
@@ -70,16 +60,7 @@ TILETUNE_DEVICE auto items_in(const typename Config::Input* row, const Job& job,
   };
 }
 
-template <class Config>
-TILETUNE_DEVICE void write_in_order(const Outputs<Config>& outputs, const Place& place, u64* chosen, u32 count) {
-  const Ranks ranks(outputs.job.length);
-  sort_ranks(chosen, count);
-  arch::for_each_index(outputs.job.k, [&](Index i) {
-    outputs.write(place, i, value_of(Ranks::key(chosen[i])), ranks.position(chosen[i]));
-  });
-}
-
-/// Radix selection over the whole row. `capacity` is a power of two, at least k.
+/// Radix selection over the whole row. `capacity` is at least k.
 template <class Config>
 TILETUNE_KERNEL(Config::units, 1)
 topk_radix(const typename Config::Input* x, typename Config::Output* values, u32* indices, u32* workspace,
@@ -114,7 +95,7 @@ group_maxima(const typename Config::Input* x, typename Config::Output* /*values*
       maxima = tile::lanewise([](auto a, auto b) { return a > b ? a : b; }, maxima,
                               load_keys<Config::line>(start, job, first + (i * Config::team * Config::line)));
     }
-    u32 largest = largest_lane(maxima);
+    u32 largest = tile::largest_lane(maxima);
 #ifndef TILETUNE_CPU
     TILETUNE_UNROLL
     for (int distance = Config::team / 2; distance > 0; distance /= 2) {
@@ -162,9 +143,9 @@ topk_of_groups(const typename Config::Input* x, typename Config::Output* values,
   if (count > capacity) {
     // Tied or sorted rows bring too many. The kth of any of them is a bar too, and a high one if they come from
     // the best groups.
-    sort_ranks(groups, group_count);
+    sort_ranks<Config::rank_line>(groups, group_count);
     selector.collect(items_from(bar), 0, chosen, capacity);
-    sort_ranks(chosen, capacity);
+    sort_ranks<Config::rank_line>(chosen, capacity);
     bar = chosen[k - 1];
     count = selector.collect(items_from(bar), 0, chosen, capacity);
   }
