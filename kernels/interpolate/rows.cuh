@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/interpolate/job.cuh"
+#include "kernels/matmul/lookahead.cuh"
 #include "kernels/tile/line_io.cuh"
 
 // The CPU takes a tile a whole row at a time, so that memory streams.
@@ -9,9 +10,10 @@ namespace tiletune::interpolate {
 /// Covers `count` elements, at least one line of them, with `body(first)`. The last line may overlap the one before.
 template <int Width, class Body>
 inline void for_each_line(int count, Body body) {
-  int first = 0;
+  const Index last = count - Width;
+  Index first = 0;
   do {
-    body(least(first, count - Width));
+    body(least(first, last));
     first += Width;
   } while (first < count);
 }
@@ -32,16 +34,16 @@ inline void with_weights(const Band& band, Body body) {
     });
     return;
   }
-  Values weights[Usual];
+  float weights[Usual];
   TILETUNE_UNROLL
   for (int tap = 0; tap < Usual; ++tap) {
-    weights[tap] = Values::splat(band.weights[tap]);
+    weights[tap] = band.weights[tap];
   }
   body([&](auto term) {
     Values sum{};
     TILETUNE_UNROLL
     for (int tap = 0; tap < Usual; ++tap) {
-      sum = tile::multiply_add(weights[tap], term(tap), sum);
+      sum = tile::multiply_add(Values::splat(weights[tap]), term(tap), sum);
     }
     return sum;
   });
@@ -56,35 +58,13 @@ inline void write_line(typename Config::Target* to, const tile::Line<float, Widt
   }
 }
 
-/// Prefetches the source rows that come next, a little at each step of writing, so that reads and writes overlap.
-class Lookahead {
- public:
-  template <class T>
-  Lookahead(const T* first_row, Index row_stride, int rows, int elements, int steps)
-      : first_(reinterpret_cast<const char*>(first_row)),
-        stride_(row_stride * static_cast<Index>(sizeof(T))),
-        rows_(rows),
-        pace_(rows > 0 ? elements * sizeof(T) / steps : 0) {}
-
-  void step() {
-    for (due_ += pace_; done_ < due_; done_ += cache_line) {
-      TILETUNE_NO_UNROLL
-      for (int row = 0; row < rows_; ++row) {
-        arch::prefetch_if(true, first_ + (row * stride_) + done_);
-      }
-    }
-  }
-
- private:
-  static constexpr int cache_line = 64;
-
-  const char* first_;
-  Index stride_;
-  int rows_;
-  Index pace_;
-  Index due_ = 0;
-  Index done_ = 0;
-};
+/// Prefetches those source rows of the band after `row` that are new, so that reading overlaps with writing.
+template <class T, class Rows>
+inline Lookahead rows_after(int row, const Rows& bands, const T* image, Index row_stride, int elements, int steps) {
+  const Band next = bands[least(row + 1, bands.targets().end() - 1)];
+  const int unread = greatest(next.first, bands[row].end());
+  return {image + (unread * row_stride), row_stride, next.end() - unread, elements, steps};
+}
 
 /// Writes rows a pixel at a time, in lines along the channels.
 template <class Config>
@@ -93,23 +73,23 @@ class PixelWriter {
   using Columns = Bands<Config::taps, Config::gradient>;
 
   PixelWriter(const Job& job, const Columns& columns)
-      : columns_(columns),
-        column_stride_(job.target.column),
-        channel_stride_(Config::line > 1 ? 1 : job.target.channel) {}
+      : columns_(columns), column_stride_(job.target.column), channel_stride_(job.target.channel) {}
 
   [[nodiscard]] int steps() const { return columns_.targets().count; }
 
   /// `load(column, channel)` reads the source, filtered down its rows.
-  template <class Load, class Step>
-  void write_from(typename Config::Target* row, Load load, Step step) const {
+  template <class Load>
+  void write_from(typename Config::Target* row, Load load, Lookahead& lookahead) const {
+    const Index channel_stride = Config::line > 1 ? 1 : channel_stride_;
     for (int column = columns_.targets().first; column < columns_.targets().end(); ++column) {
-      step();
+      lookahead.step();
       const Band band = columns_[column];
+      const Index first = band.first;
       auto* pixel = row + (column * column_stride_);
       with_weights<Config::held, Config::line>(band, [&](auto weigh) {
         for_each_line<Config::line>(Config::depth, [&](Index channel) {
-          write_line<Config>(pixel + (channel * channel_stride_),
-                             weigh([&](int tap) { return load(Index{band.first + tap}, channel); }));
+          write_line<Config>(pixel + (channel * channel_stride),
+                             weigh([&](int tap) { return load(first + tap, channel); }));
         });
       });
     }
@@ -121,7 +101,7 @@ class PixelWriter {
         [&](Index column, Index channel) {
           return tile::load_line<Config::line>(blend + (column * Config::depth) + channel);
         },
-        [&] { lookahead.step(); });
+        lookahead);
   }
 
  private:
@@ -242,16 +222,22 @@ direct_rows(const typename Config::Source* source, typename Config::Target* targ
   const TileBands<Config> bands(job, tile.rows, tile.columns);
   const PixelWriter<Config> writer(job, bands.columns);
   const Index channel_stride = Config::line > 1 ? 1 : job.source.channel;
+  const bool is_contiguous = channel_stride == 1 && job.source.column == Config::depth;
+  const Span columns = bands.columns.sources();
   for_each_image<Config>(source, target, job, tile, [&](const auto* from, auto* to) {
     for (int row = tile.rows.first; row < tile.rows.end(); ++row) {
       const Band band = bands.rows[row];
+      Lookahead lookahead = is_contiguous ? rows_after(row, bands.rows, from + (columns.first * Config::depth),
+                                                       job.source.row, columns.count * Config::depth, writer.steps())
+                                          : Lookahead();
       with_weights<Config::row_taps, Config::line>(band, [&](auto weigh) {
-        const auto load = [&](Index column, Index channel) {
-          const auto* first =
-              from + (band.first * job.source.row) + (column * job.source.column) + (channel * channel_stride);
-          return weigh([&](int tap) { return tile::load_line<Config::line>(first + (tap * job.source.row)); });
+        // Copies, because for all the compiler knows, each store could change the job.
+        const auto load = [=, top = from + (band.first * job.source.row), strides = job.source](Index column,
+                                                                                                Index channel) {
+          const auto* first = top + (column * strides.column) + (channel * channel_stride);
+          return weigh([&](int tap) { return tile::load_line<Config::line>(first + (tap * strides.row)); });
         };
-        writer.write_from(to + (row * job.target.row), load, [] {});
+        writer.write_from(to + (row * job.target.row), load, lookahead);
       });
     }
   });
@@ -298,10 +284,7 @@ blended_rows(const typename Config::Source* source, typename Config::Target* tar
       for (int i = 0; i < rows; ++i) {
         blend_rows<Config, Config::source_line>(blends + (i * pitch), from, job.source.row, bands.rows[top + i], count);
       }
-      const Band next = bands.rows[least(top + rows, tile.rows.end() - 1)];
-      const int unread = greatest(next.first, bands.rows[top + rows - 1].end());
-      Lookahead lookahead(from + (unread * job.source.row), job.source.row, next.end() - unread, count,
-                          rows * writer.steps());
+      Lookahead lookahead = rows_after(top + rows - 1, bands.rows, from, job.source.row, count, rows * writer.steps());
       for (int i = 0; i < rows; ++i) {
         writer.write(to + ((top + i) * job.target.row), blends + (i * pitch) - left, lookahead);
       }

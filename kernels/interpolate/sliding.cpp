@@ -1,8 +1,9 @@
-#include <bit>
+#include <algorithm>
 #include <numeric>
 
 #include "kernels/interpolate/planner.hpp"
 #include "kernels/interpolate/strategies.hpp"
+#include "kernels/matmul/powers.hpp"
 
 namespace tiletune::interpolate {
 namespace {
@@ -77,7 +78,7 @@ Planned plan_gradient(Planner& planner, const Tiling& tiling) {
 
   // Where x has fewer columns than y, shorter lines of it keep as many units busy.
   const int64_t share = ceil_div(int64_t{lines} * source_line * job.across.inputs, job.across.outputs);
-  const auto most = static_cast<int>(std::bit_ceil<u64>(std::min<int64_t>(share, 16 / size_of(problem.target.dtype))));
+  const auto most = static_cast<int>(power_of_two_from(std::min<int64_t>(share, 16 / size_of(problem.target.dtype))));
   const Gathering gathering(planner, most, std::gcd(4, job.depth), {.column = job.depth, .channel = 1});
   const auto loaders = [&](int64_t writers) {
     return ceil_div(strip_for(planner, writers * gathering.line, source_line), lines * source_line);
