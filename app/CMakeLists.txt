@@ -1,7 +1,9 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(app STATIC ${sources})
-target_link_libraries(app PUBLIC tuner PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json pugixml::pugixml)
+file(GLOB page CONFIGURE_DEPENDS html/*.html html/*.css html/*.js)
+embed_files(app embedded_templates ${page} ${PROJECT_SOURCE_DIR}/catalogue/lookup_runtime.hpp)
+target_link_libraries(app PUBLIC tuner PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json pugixml::pugixml SQLiteCpp)
 target_compile_definitions(app PRIVATE TILETUNE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(app PRIVATE ${common_headers} <spdlog/spdlog.h>)
 # Parsing one command line needs no optimiser, which would double this file's compile time.

@@ -51,12 +51,16 @@ std::vector<Batch> read_batches(const Options& options, const Selection& selecti
                                 const std::vector<DeviceInfo>& devices) {
   std::vector<Batch> batches;
   const bool by_default = options.sources.empty() && options.random == 0;
-  for (const std::string& source : by_default ? std::vector<std::string>{"gate"} : options.sources) {
-    const Batch::Origin origin = source == "gate" ? Batch::Origin::gate : Batch::Origin::user;
-    if (batches.empty() || batches.back().origin != origin) {
-      batches.push_back({.origin = origin});
-    }
-    std::ranges::move(read_filtered(source, options), std::back_inserter(batches.back().problems));
+  std::vector<std::string> sources = options.sources;
+  const bool has_gate = std::erase(sources, "gate") > 0 || by_default;
+  if (!sources.empty()) {
+    batches.push_back({.origin = Batch::Origin::user, .problems = read_filtered(sources, options)});
+  }
+  if (has_gate) {
+    batches.push_back({.origin = Batch::Origin::gate, .problems = read_filtered({"gate"}, options)});
+  }
+  if (batches.empty() && !options.sets.empty()) {
+    throw InputError("--set changes the problems of a source, and not random ones");
   }
   if (options.random > 0) {
     std::vector<Problem> drawn = draw_problems(options.random, options.seed, selection, devices);

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <csignal>
+#include <ios>
 #include <thread>
 
 #include "app/options.hpp"
@@ -38,6 +39,9 @@ Exit run_command(int count, char** arguments) {
   }
   const auto& options = std::get<Options>(parsed);
   exit_on_interrupt();
+  // A write beyond a limit on file sizes then fails, as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::ios::sync_with_stdio(false);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("tiletune"));
   spdlog::set_pattern("%v");
   omp_set_num_threads(options.threads);

@@ -1,10 +1,14 @@
 #include "app/options.hpp"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 
 #include "app/commands/commands.hpp"
 #include "catalogue/errors.hpp"
+#include "catalogue/text.hpp"
 #include "tuner/devices/cpu.hpp"
 
 namespace tiletune {
@@ -13,14 +17,40 @@ namespace {
 constexpr int most_threads = 4096;
 constexpr int most_random_problems = 100'000;
 
-constexpr const char* examples = R"(
-A SOURCE is a file, a built-in suite (see `tiletune list`), - for standard input, or one quoted problem line.
+constexpr double longest_budget = 366 * 86'400;
 
-Examples:
-  tiletune run quick
-  tiletune run 'matmul dtype=bf16 m=4096 n=4096 k=4096 trans_b=true'
-  tiletune check --kernel tiled.json --junit gate.xml
-  tiletune report --format json)";
+constexpr const char* what_a_source_is =
+    "A SOURCE is a file, a built-in suite (see `tiletune list`), - for standard input, or one quoted problem line.";
+
+using Words = std::vector<std::string>;
+
+std::string examples_of(const Words& commands) {
+  return fmt::format("Examples:\n  tiletune {}", fmt::join(commands, "\n  tiletune "));
+}
+
+/// Reads 90, 90s, 1.5h or 1h30m.
+double seconds_in(const std::string& given) {
+  static const std::map<std::string_view, double> units{{"ms", 1e-3}, {"s", 1},    {"m", 60},
+                                                        {"min", 60},  {"h", 3600}, {"d", 86'400}};
+  const std::string text = lower_case(given);
+  double seconds = 0;
+  for (std::string_view rest = trimmed(text); !rest.empty();) {
+    double amount = 0;
+    const auto [end, error] = std::from_chars(rest.begin(), rest.end(), amount, std::chars_format::fixed);
+    rest = {end, rest.end()};
+    const std::string_view name = rest.substr(0, rest.find_first_of("0123456789"));
+    const auto unit = units.find(name.empty() && seconds == 0 ? "s" : trimmed(name));
+    if (error != std::errc() || unit == units.end() || amount < 0) {
+      throw InputError("--budget takes a time such as 90s, 10m or 1h30m, and not {}", excerpt(given));
+    }
+    seconds += amount * unit->second;
+    rest.remove_prefix(name.size());
+  }
+  if (std::isnan(seconds) || seconds <= 0 || seconds > longest_budget) {
+    throw InputError("--budget must be above 0, and a year at most");
+  }
+  return seconds;
+}
 
 /// Adds groups of options to one command.
 class Command {
@@ -50,7 +80,33 @@ class Command {
 
   Command& sources(bool required) {
     value("SOURCE", options_.sources, "", "Files, suites, - or quoted problem lines")->required(required);
+    repeated("--set", options_.sets, "FIELD=VALUE", "Give every problem that has this field this value");
+    repeated("--column", options_.columns, "FIELD=HEADER", "Read this field from this column of a spreadsheet");
+    choice("--from", options_.from, {"trace", "benchdnn", "miopen", "tunableop", "csv"},
+           "The files' format (recognised)");
     return filter();
+  }
+
+  Command& choice(const char* name, std::string& target, const Words& choices, const std::string& help) {
+    value(name, target, "", help.c_str())->transform(CLI::IsMember(choices, CLI::ignore_case));
+    return *this;
+  }
+
+  /// For a value that has a reader of its own.
+  Command& parsed(const char* name, const char* type, const char* help,
+                  const std::function<void(const std::string&)>& read) {
+    app_.add_option_function<std::string>(name, read, help)->type_name(type);
+    return *this;
+  }
+
+  Command& shard() {
+    return parsed("--shard", "I/N|auto", "Only share I, from 0, of N; auto asks Slurm or MPI",
+                  [&options = options_](const std::string& text) { options.shard = Shard::parse(text); });
+  }
+
+  Command& examples(const Words& commands) {
+    app_.footer(examples_of(commands));
+    return *this;
   }
 
   Command& filter() {
@@ -59,15 +115,20 @@ class Command {
   }
 
   Command& device() {
-    value("--device", options_.device, "NAME", "cuda[:N], cpu or emulator[:sm_80|sm_90]");
+    repeated("--device", options_.devices, "NAME,...", "cuda[:N], cpu, emulator[:sm_80|sm_90], or in a store a model")
+        ->delimiter(',');
     return *this;
   }
 
-  Command& selection() {
+  Command& strategies() {
     repeated("--strategy", options_.strategies, "GLOB", "Only strategies with such a name");
+    return device();
+  }
+
+  Command& selection() {
     value("--tiling", options_.tiling, "TEXT", "Only this tiling, as printed, or those with these values");
     repeated("--kernel", options_.kernels, "MANIFEST", "Add a kernel of your own");
-    return device();
+    return strategies();
   }
 
   Command& exhaustive() { return flag("--exhaustive", options_.exhaustive, "Every tiling, and not a selection"); }
@@ -84,9 +145,10 @@ class Command {
     return *this;
   }
 
-  Command& output() {
-    value("--format", options_.format, "", "The form of the results (table)")
-        ->transform(CLI::IsMember({"table", "json"}, CLI::ignore_case));
+  /// The first format is the default.
+  Command& output(const Words& formats) {
+    app_.preparse_callback([&options = options_, first = formats.front()](size_t) { options.format = first; });
+    choice("--format", options_.format, formats, fmt::format("The form of the results ({})", formats.front()));
     value("-o,--output", options_.output, "FILE", "Write the results here, and not to standard output");
     return *this;
   }
@@ -96,41 +158,110 @@ class Command {
   Options& options_;
 };
 
-void add_commands(CLI::App& app, Options& options) {
-  Command run(app, options, "run", commands::run, "Validate and time every candidate, and print the winners");
-  run.sources(true).selection().exhaustive().execution().output().flag("--fresh", options.fresh,
-                                                                       "Measure again what the store knows");
-  run.value("--cache", options.cache, "", "Whether timed operands sit in the last-level cache (cold)")
-      ->transform(CLI::IsMember({"cold", "warm"}, CLI::ignore_case));
+const Words result_formats{"table", "json", "csv", "markdown", "html"};
+
+void add_measuring_commands(CLI::App& app, Options& options) {
+  Command(app, options, "run", commands::run, "Validate and time every candidate, and print the winners")
+      .sources(true)
+      .shard()
+      .selection()
+      .exhaustive()
+      .execution()
+      .output(result_formats)
+      .flag("--fresh", options.fresh, "Measure again what the store knows")
+      .choice("--cache", options.cache, {"cold", "warm"}, "Whether timed operands sit in the last-level cache (cold)")
+      .parsed("--budget", "TIME", "Search all tilings for this long, as in 10m",
+              [&](const std::string& text) { options.budget_seconds = seconds_in(text); })
+      .examples({"run 'matmul dtype=bf16 m=4096 n=4096 k=4096 trans_b=true'",
+                 "run resnet50 --set dtype=bf16 --budget 10m", "run headline --device cuda:0,cuda:1"});
 
   Command check(app, options, "check", commands::check, "The CI gate: validate every candidate, with or without a GPU");
-  check.sources(false).selection().exhaustive().execution().output().flag("--fresh", options.fresh,
-                                                                          "No effect: check never reuses");
+  check.sources(false)
+      .shard()
+      .selection()
+      .exhaustive()
+      .execution()
+      .output(result_formats)
+      .flag("--fresh", options.fresh, "No effect: check never reuses")
+      .examples({"check", "check --kernel tiled.json --junit gate.xml", "check --random 100 --seed 7"});
   check.value("--junit", options.junit, "FILE", "Also write the verdicts as JUnit XML");
   check.value("--random", options.random, "N", "Check N awkward problems, and shrink those that fail")
       ->check(CLI::Range(1, most_random_problems).description(""));
+}
+
+void add_store_commands(CLI::App& app, Options& options) {
+  Command(app, options, "report", commands::report, "Print what the store holds")
+      .filter()
+      .strategies()
+      .output(result_formats)
+      .examples({"report --format html -o report.html", "report --filter 'layer1*' --format csv"});
+
+  Command compare(app, options, "compare", commands::compare, "Compare two stores' winners, and fail on a regression");
+  compare.filter()
+      .strategies()
+      .output({"table", "json", "csv", "markdown"})
+      .examples({"compare main.db branch.db --format markdown"});
+  compare.value("STORES", options.sources, "", "OLD.db NEW.db")->required()->expected(2);
+  compare.parsed(
+      "--threshold", "PERCENT", "By how much times must differ, beyond their noise (5)", [&](const std::string& text) {
+        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), options.threshold_percent);
+        const std::string_view rest = trimmed(end);
+        if (error != std::errc() || (!rest.empty() && rest != "%") || !std::isfinite(options.threshold_percent) ||
+            options.threshold_percent < 0) {
+          throw InputError("--threshold takes a percentage of 0 or more, as in 2.5, and not {}", excerpt(text));
+        }
+      });
+
+  Command(app, options, "lookup", commands::lookup,
+          "Say which candidate to use, even for a shape that was never measured")
+      .sources(true)
+      .selection()
+      .output({"table", "json"})
+      .examples({"lookup 'matmul dtype=f16 m=100 n=4096 k=4096'", "lookup layers.csv --device '*H100*' --format json"});
+
+  Command(app, options, "export", commands::export_winners, "Write the winners for other programs")
+      .filter()
+      .selection()
+      .output({"json", "csv", "sqlite", "header", "t4", "kernels"})
+      .examples({"export --format header -o tuned.hpp", "export --format kernels -o kernels"});
+
+  Command(app, options, "merge", commands::merge, "Add other stores to --db")
+      .examples({"merge tiletune.shard-*.db --db all.db"})
+      .value("STORES", options.sources, "", "The stores to read")
+      ->required();
+}
+
+void add_other_commands(CLI::App& app, Options& options) {
+  Command(app, options, "import", commands::import_files, "Turn another tool's files into a catalogue")
+      .sources(true)
+      .shard()
+      .output({"json"})
+      .examples({"import trace.json.gz -o model.json",
+                 "import sizes.csv --set op=matmul --column m=Rows --column n=Columns --set k=64"});
 
   Command(app, options, "list", commands::list, "Print problems as they were understood, or the suites and strategies")
       .sources(false)
+      .shard()
       .selection()
       .exhaustive()
-      .output()
-      .flag("--candidates", options.candidates, "Add what would run, and why the rest cannot");
+      .output({"table", "json"})
+      .flag("--candidates", options.candidates, "Add what would run, and why the rest cannot")
+      .examples({"list", "list 'reduce fn=topk k=8 shape=64x50000 axis=1' --candidates"});
 
-  Command(app, options, "devices", commands::devices, "Show the devices, compilers and vendor libraries").output();
-
-  Command report(app, options, "report", commands::report, "Print what the store holds");
-  report.filter().device().output().repeated("--strategy", options.strategies, "GLOB",
-                                             "Only strategies with such a name");
+  Command(app, options, "devices", commands::devices, "Show the devices, compilers and vendor libraries")
+      .output({"table", "json"})
+      .examples({"devices --format json"});
 
   Command(app, options, "replay", commands::replay,
           "Launch one candidate once, in this process, for a profiler or debugger")
       .sources(true)
       .selection()
-      .execution();
+      .execution()
+      .examples({"replay 'matmul dtype=f16 m=512 n=512 k=512' --strategy matmul.mma"});
 
   Command eval(app, options, "eval", commands::eval, "Run the reference or a strategy on your own .npy files");
-  eval.sources(true).selection().execution();
+  eval.sources(true).selection().execution().examples(
+      {"eval 'matmul m=2 n=3 k=4' --in a=a.npy --in b=b.npy --out c=c.npy"});
   eval.repeated("--in", options.inputs, "OPERAND=FILE", "An input, as f32");
   eval.repeated("--out", options.outputs, "OPERAND=FILE", "Where to write an output")->required();
 }
@@ -141,8 +272,13 @@ std::variant<Options, Exit> parse_command_line(int count, char** arguments) {
   Options options{.threads = available_threads()};
   CLI::App app("Finds the fastest kernel for each problem, and proves that it is right.", "tiletune");
   app.set_version_flag("--version", "tiletune " TILETUNE_VERSION);
-  add_commands(app, options);
-  app.footer(examples);
+  add_measuring_commands(app, options);
+  add_store_commands(app, options);
+  add_other_commands(app, options);
+  app.footer(fmt::format(
+      "{}\n\n{}", what_a_source_is,
+      examples_of({"run quick", "run trace.json.gz --budget 10m", "check --kernel tiled.json --junit gate.xml",
+                   "report --format html -o report.html", "run --help"})));
   app.require_subcommand(1);
 
   std::vector<std::string> names;
@@ -156,6 +292,9 @@ std::variant<Options, Exit> parse_command_line(int count, char** arguments) {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Exit::done : Exit::bad_input;
+  }
+  for (std::optional<std::string>* path : {&options.output, &options.junit}) {
+    *path = *path ? std::optional(options.shard.own_file(**path)) : std::nullopt;
   }
   return options;
 }

@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "app/shard.hpp"
+
 namespace tiletune {
 
 enum class Exit : uint8_t { done = 0, failed = 1, bad_input = 2, machine = 3, interrupted = 130 };
@@ -14,9 +16,13 @@ enum class Exit : uint8_t { done = 0, failed = 1, bad_input = 2, machine = 3, in
 struct Options {
   Exit (*command)(const Options&) = nullptr;
   std::vector<std::string> sources;
+  std::vector<std::string> sets;
+  std::vector<std::string> columns;
+  std::string from;
+  Shard shard;
 
   std::optional<std::string> db;
-  std::optional<std::string> device;
+  std::vector<std::string> devices;
   std::string format = "table";
   std::optional<std::string> output;
   std::optional<std::string> junit;
@@ -34,11 +40,14 @@ struct Options {
   int threads = 1;
   std::string cache = "cold";
   bool fresh = false;
+  std::optional<double> budget_seconds;
+  double threshold_percent = 5;
 
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
 
-  [[nodiscard]] std::string store_path() const { return db.value_or("tiletune.db"); }
+  [[nodiscard]] std::string store_path() const { return shard.own_file(db.value_or("tiletune.db")); }
+  [[nodiscard]] bool writes_folder() const { return format == "kernels" || format == "t4"; }
 };
 
 /// Returns an exit code if there is nothing more to do: after printing help, the version, or a complaint.

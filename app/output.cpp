@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iostream>
 
+#include "app/formats/csv.hpp"
 #include "app/formats/json.hpp"
 #include "app/formats/text.hpp"
+#include "app/html/report.hpp"
 #include "catalogue/errors.hpp"
 #include "tuner/system/files.hpp"
 
@@ -30,7 +33,11 @@ void check_destination(const fs::path& path, const Options& options) {
       throw InputError("{}: the output would replace a file that this command reads; name another", path.string());
     }
   }
-  if (fs::is_directory(target, ignored) || access(target.parent_path().c_str(), W_OK) != 0) {
+  if (options.writes_folder()) {
+    if (fs::is_regular_file(target, ignored)) {
+      throw InputError("{}: this is a file, and --format {} writes a folder", path.string(), options.format);
+    }
+  } else if (fs::is_directory(target, ignored) || access(target.parent_path().c_str(), W_OK) != 0) {
     throw InputError("{}: cannot write there: {}", path.string(),
                      std::generic_category().message(fs::is_directory(target, ignored) ? EISDIR : errno));
   }
@@ -49,21 +56,38 @@ void check_destinations(const Options& options) {
   }
 }
 
-void emit(const Options& options, std::string_view text) {
+void emit(const Options& options, const std::function<void(std::ostream&)>& write) {
   if (options.output) {
-    write_file(*options.output, text);
-  } else if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    write_file(*options.output, write);
+    return;
+  }
+  write(std::cout);
+  if (!std::cout.flush()) {
     throw MachineError("cannot write to standard output: {}", std::generic_category().message(errno));
   }
 }
 
-void emit(const Options& options, const std::vector<Standing>& standings) {
-  emit(options, options.format == "json" ? results_as_json(standings) : results_as_text(standings));
+void emit(const Options& options, std::string_view text) {
+  emit(options, [&](std::ostream& out) { out << text; });
+}
+
+void emit_results(const Options& options, const Standings& standings) {
+  emit(options, [&](std::ostream& out) {
+    if (options.format == "json") {
+      write_results_as_json(out, standings);
+    } else if (options.format == "csv") {
+      write_results_as_csv(out, standings);
+    } else if (options.format == "html") {
+      write_results_as_html(out, standings);
+    } else {
+      out << results_as_text(standings, options.format == "markdown" ? Style::markdown : Style::plain);
+    }
+  });
 }
 
 std::string printable(std::string_view text) {
   const bool ascii = std::ranges::all_of(text, [](unsigned char letter) { return letter < 0x80; });
-  std::string result = ascii ? std::string(text) : valid_utf8(text);
+  std::string result = ascii ? std::string(text) : json::valid_utf8(text);
   std::ranges::replace_if(
       result, [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\n'; }, ' ');
   return result;

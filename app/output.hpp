@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <ostream>
 #include <string>
 #include <string_view>
 
@@ -12,10 +14,11 @@ namespace tiletune {
 void check_destinations(const Options& options);
 
 /// To `-o` or standard output.
+void emit(const Options& options, const std::function<void(std::ostream&)>& write);
 void emit(const Options& options, std::string_view text);
 
 /// In the chosen format.
-void emit(const Options& options, const std::vector<Standing>& standings);
+void emit_results(const Options& options, const Standings& standings);
 
 /// Valid UTF-8 with no control character but line ends, so that it cannot steer a terminal or break a document.
 std::string printable(std::string_view text);

@@ -1,18 +1,39 @@
 #include "app/setup.hpp"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "app/commands/commands.hpp"
+#include "app/output.hpp"
 #include "catalogue/sources.hpp"
 #include "catalogue/text.hpp"
 #include "kernels/external/strategy.hpp"
 #include "tuner/devices/cpu.hpp"
+#include "tuner/devices/cuda.hpp"
 #include "tuner/devices/discovery.hpp"
 #include "tuner/trial.hpp"
 
 namespace tiletune {
+namespace {
+
+std::vector<Setting> assignments(const char* option, const std::vector<std::string>& texts) {
+  std::vector<Setting> settings;
+  for (const std::string_view text : texts) {
+    const size_t sign = text.find('=');
+    if (sign == std::string_view::npos) {
+      throw InputError("{} takes a field, an equals sign and a value, and not {}", option, excerpt(text));
+    }
+    settings.push_back({.name = lower_case(trimmed(text.substr(0, sign))),
+                        .text = std::string(trimmed(text.substr(sign + 1))),
+                        .place = fmt::format("{} {}", option, excerpt(text))});
+  }
+  return settings;
+}
+
+}  // namespace
 
 bool passes(const std::vector<std::string>& patterns, const std::string& name) {
   return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
@@ -20,17 +41,26 @@ bool passes(const std::vector<std::string>& patterns, const std::string& name) {
          });
 }
 
-std::vector<Problem> read_filtered(const std::string& source, const Options& options) {
-  std::vector<Problem> problems = read_source(source);
+std::vector<Problem> read_filtered(const std::vector<std::string>& sources, const Options& options) {
+  Intake intake({.overrides = assignments("--set", options.sets),
+                 .columns = assignments("--column", options.columns),
+                 .format = options.from});
+  for (const std::string& source : sources) {
+    read_source(source, intake);
+  }
+  if (intake.problems().empty()) {
+    throw InputError("nothing here has an equivalent; {}", intake.tally().text());
+  }
+  if (intake.has_imported() || !intake.tally().notes.empty() || options.command == commands::import_files) {
+    spdlog::info("{}", printable(intake.tally().text()));
+  }
+  std::vector<Problem> problems = intake.take_problems();
   std::erase_if(problems, [&](const Problem& problem) { return !passes(options.filters, problem.name); });
   return problems;
 }
 
 std::vector<Problem> read_problems(const Options& options) {
-  std::vector<Problem> problems;
-  for (const std::string& source : options.sources) {
-    std::ranges::move(read_filtered(source, options), std::back_inserter(problems));
-  }
+  std::vector<Problem> problems = read_filtered(options.sources, options);
   if (problems.empty()) {
     reject_empty_filter(options);
   }
@@ -103,23 +133,69 @@ void reject_empty_selection(const std::vector<DeviceInfo>& devices) {
       fmt::join(names, " or "));
 }
 
+std::vector<Fleet> chosen_fleets(const Options& options) {
+  const auto own_gpu_for = [&](const DeviceInfo& first) {
+    const bool is_shared = first.kind == DeviceKind::cuda && options.shard.local_rank > 0;
+    const std::vector<DeviceInfo> gpus = is_shared ? find_gpus().gpus : std::vector{first};
+    return gpus[options.shard.local_rank % gpus.size()];
+  };
+  if (options.devices.empty()) {
+    return {{own_gpu_for(default_device(options.threads))}};
+  }
+  std::vector<Fleet> fleets;
+  for (const std::string& given : options.devices) {
+    const std::string name = lower_case(trimmed(given));
+    const DeviceInfo device =
+        name == "cuda" ? own_gpu_for(find_device(name, options.threads)) : find_device(name, options.threads);
+    const auto fleet = std::ranges::find(fleets, device.model, [](const Fleet& one) { return one.front().model; });
+    if (fleet == fleets.end()) {
+      fleets.push_back({device});
+    } else if (std::ranges::count(*fleet, device.id, &DeviceInfo::id) == 0) {
+      fleet->push_back(device);
+    }
+  }
+  return fleets;
+}
+
+std::vector<DeviceInfo> first_of_each(const std::vector<Fleet>& fleets) {
+  std::vector<DeviceInfo> devices;
+  std::ranges::transform(fleets, std::back_inserter(devices), [](const Fleet& fleet) { return fleet.front(); });
+  return devices;
+}
+
 DeviceInfo chosen_device(const Options& options) {
-  return options.device ? find_device(*options.device, options.threads) : default_device(options.threads);
+  const std::vector<Fleet> fleets = chosen_fleets(options);
+  if (fleets.size() > 1) {
+    throw InputError("this command takes one --device");
+  }
+  return fleets.front().front();
 }
 
 DeviceInfo device_for(const Options& options, const Selection& selection, const std::vector<Problem>& problems) {
   const DeviceInfo device = chosen_device(options);
   const bool own_cannot_run = !device.is_gpu() && !options.kernels.empty();
-  const bool falls_back = !options.device && (own_cannot_run || covered(problems, selection, device).empty());
+  const bool falls_back = options.devices.empty() && (own_cannot_run || covered(problems, selection, device).empty());
   return falls_back ? find_device("emulator", options.threads) : device;
 }
 
-Settings settings_for(const Options& options, const DeviceInfo& device, const std::vector<Problem>& problems) {
+Settings settings_for(const Options& options, const DeviceInfo& device, const std::vector<Problem>& problems,
+                      Settings settings) {
   const int64_t host_bytes = host_memory_bytes();
   for (const Problem& problem : problems) {
     check_memory(problem, device, host_bytes);
   }
-  return {.device = device, .threads = options.threads, .seed = options.seed, .timeout = options.timeout};
+  settings.device = device;
+  settings.threads = options.threads;
+  settings.seed = options.seed;
+  settings.timeout = options.timeout;
+  return settings;
+}
+
+Leg leg_for(Agenda agenda, const Fleet& fleet, const Options& options, const Settings& settings) {
+  options.shard.keep_share(agenda.problems);
+  Settings complete = settings_for(options, fleet.front(), agenda.problems, settings);
+  complete.twins.assign(fleet.begin() + 1, fleet.end());
+  return {.device = fleet.front(), .agenda = std::move(agenda), .session = std::make_unique<Session>(complete)};
 }
 
 Problem only_problem(const Options& options) {

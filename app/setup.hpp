@@ -3,8 +3,7 @@
 #include <deque>
 
 #include "app/options.hpp"
-#include "tuner/candidates.hpp"
-#include "tuner/settings.hpp"
+#include "tuner/session.hpp"
 
 // From options to what the tuner takes. Whatever selects nothing is an InputError.
 namespace tiletune {
@@ -12,8 +11,8 @@ namespace tiletune {
 /// Whether a name passes a list of patterns. An empty list lets all through.
 bool passes(const std::vector<std::string>& patterns, const std::string& name);
 
-/// The problems of one source that pass `--filter`, which may be none.
-std::vector<Problem> read_filtered(const std::string& source, const Options& options);
+/// The problems that pass `--filter`, which may be none. Says what became of imported entries.
+std::vector<Problem> read_filtered(const std::vector<std::string>& sources, const Options& options);
 
 /// Those of all sources.
 std::vector<Problem> read_problems(const Options& options);
@@ -41,14 +40,33 @@ std::vector<Problem> covered(std::vector<Problem> problems, const Selection& sel
 
 [[noreturn]] void reject_empty_selection(const std::vector<DeviceInfo>& devices);
 
-/// `--device`, else the first GPU, else the CPU.
+/// Devices of one model, which share the problems among them.
+using Fleet = std::vector<DeviceInfo>;
+
+/// `--device`, else the first GPU, else the CPU. Automatic shards on one machine take a GPU each.
+std::vector<Fleet> chosen_fleets(const Options& options);
+
+std::vector<DeviceInfo> first_of_each(const std::vector<Fleet>& fleets);
+
+/// For commands that take one device.
 DeviceInfo chosen_device(const Options& options);
 
 /// The same, but the emulator where only it can run what is selected.
 DeviceInfo device_for(const Options& options, const Selection& selection, const std::vector<Problem>& problems);
 
-/// Untimed, and checks that the problems fit into memory.
-Settings settings_for(const Options& options, const DeviceInfo& device, const std::vector<Problem>& problems);
+/// Adds the device and the options to the settings, and checks that the problems fit into memory.
+Settings settings_for(const Options& options, const DeviceInfo& device, const std::vector<Problem>& problems,
+                      Settings settings = {});
+
+/// An agenda on a fleet.
+struct Leg {
+  DeviceInfo device;
+  Agenda agenda;
+  std::unique_ptr<Session> session;
+};
+
+/// Keeps this shard's problems, and completes the settings from the options.
+Leg leg_for(Agenda agenda, const Fleet& fleet, const Options& options, const Settings& settings);
 
 /// For commands that run one candidate on one problem.
 Problem only_problem(const Options& options);

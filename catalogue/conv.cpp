@@ -102,12 +102,13 @@ Description describe(Fields& fields) {
   const auto volume = [](const Extents& extents) {
     return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies<>());
   };
-  Description description{.operands = pass == "fwd" ? std::vector{x, w, y}
-                                                    : (pass == "dgrad" ? std::vector{y, w, x} : std::vector{x, y, w}),
-                          .flops = 2 * static_cast<double>(batch) * volume(output) * volume(w.shape),
-                          .label = fmt::format("conv-{}-{}-{}to{}-k{}", pass, text_of(fields.numbers("input")), inputs,
-                                               outputs, text_of(fields.numbers("kernel"))),
-                          .derived = {{.name = "output", .value = output}}};
+  Description description{
+      .operands =
+          pass == "fwd" ? std::vector{x, w, y} : (pass == "dgrad" ? std::vector{y, w, x} : std::vector{x, y, w}),
+      .flops = 2 * static_cast<double>(batch) * volume(output) * volume(w.shape),
+      .label = fmt::format("conv-{}-{}{}-{}to{}-k{}", pass, batch > 1 ? fmt::format("b{}-", batch) : "",
+                           text_of(fields.numbers("input")), inputs, outputs, text_of(fields.numbers("kernel"))),
+      .derived = {{.name = "output", .value = output}}};
   description.operands.back().written = true;
   if (fields.flag("bias")) {
     description.operands.insert(description.operands.end() - 1,
@@ -187,12 +188,12 @@ Operation conv_operation() {
           .operands = {"x", "w", "bias", "y"},
           .derived = {"output"},
           .fields = {{.name = "pass", .kind = Kind::choice, .fallback = "fwd", .choices = {"fwd", "dgrad", "wgrad"}},
-                     {.name = "batch", .fallback = "1"},
-                     {.name = "input", .kind = Kind::numbers, .required = true},
-                     {.name = "in_channels", .required = true},
-                     {.name = "out_channels", .required = true},
+                     {.name = "batch", .fallback = "1", .anchor_cap = batch_cap},
+                     {.name = "input", .kind = Kind::numbers, .required = true, .anchor_cap = side_cap},
+                     {.name = "in_channels", .required = true, .anchor_cap = side_cap, .counted_per = "groups"},
+                     {.name = "out_channels", .required = true, .anchor_cap = side_cap, .counted_per = "groups"},
                      {.name = "kernel", .kind = Kind::numbers, .required = true},
-                     {.name = "groups", .fallback = "1"},
+                     {.name = "groups", .fallback = "1", .anchor_cap = side_cap},
                      {.name = "stride", .kind = Kind::numbers, .fallback = "1"},
                      {.name = "dilation", .kind = Kind::numbers, .fallback = "1"},
                      {.name = "padding", .kind = Kind::pairs, .fallback = "0", .least = 0},

@@ -35,6 +35,15 @@ std::string unknown_name(std::string_view kind, std::string_view given, const st
   return fmt::format("unknown {} {}; use one of {}", kind, excerpt(given), fmt::join(known, ", "));
 }
 
+bool is_misspelling(std::string_view given, std::string_view name) {
+  if (name.size() < 4 || given.size() > longest_excerpt) {
+    return false;
+  }
+  const size_t distance = edit_distance(given, name);
+  // Two letters in the wrong order count as two edits.
+  return distance == 1 || (distance == 2 && (name.size() >= 8 || std::ranges::is_permutation(given, name)));
+}
+
 std::string excerpt(std::string_view text) {
   return fmt::format("'{}{}'", text.substr(0, longest_excerpt), text.size() > longest_excerpt ? "..." : "");
 }

@@ -26,6 +26,9 @@ struct MachineError : std::runtime_error {
 /// "unknown field 'dtpye'; did you mean 'dtype'?", or the whole list of names where none is close.
 std::string unknown_name(std::string_view kind, std::string_view given, const std::vector<std::string>& known);
 
+/// Whether a slip of one or two keys would make `given` of `name`. Short names are too alike to tell.
+bool is_misspelling(std::string_view given, std::string_view name);
+
 /// A user's text in quotes, cut short where it would drown the message.
 std::string excerpt(std::string_view text);
 

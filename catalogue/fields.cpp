@@ -30,6 +30,8 @@ int64_t parse_number(const FieldRule& rule, std::string_view text) {
 
 }  // namespace
 
+int64_t FieldRule::unit_in(const Fields& fields) const { return counted_per.empty() ? 1 : fields.number(counted_per); }
+
 Value FieldRule::parse(std::string_view text) const {
   std::string word = lower_case(text);
   if (kind == Kind::number) {

@@ -29,6 +29,13 @@ struct FieldRule {
   /// For a default that depends on the fields before this one.
   std::string (*fallback_from)(const Fields& earlier) = nullptr;
 
+  /// For an extent: in a key it is rounded up to a power of two, up to this one.
+  int64_t anchor_cap = 0;
+  /// A field that divides this one. It is the quotient that is anchored.
+  std::string counted_per;
+
+  [[nodiscard]] int64_t unit_in(const Fields& fields) const;
+
   [[nodiscard]] std::string fallback_for(const Fields& fields) const {
     return fallback_from != nullptr ? fallback_from(fields) : fallback;
   }

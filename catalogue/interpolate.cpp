@@ -1,6 +1,7 @@
 #include "catalogue/interpolate.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "catalogue/errors.hpp"
 
@@ -75,6 +76,14 @@ Fields draw(Dice& dice) {
           {.name = "layout", .value = std::string(dice.one_in(3) ? "channels_first" : "channels_last")}};
 }
 
+/// The powers of two in the channels and in a pixel's bytes, as far as a line or a swizzle can use them.
+void extend_key(Fields& key) {
+  const auto channels = static_cast<uint64_t>(key.number("channels"));
+  key.set("channels_pow2_factor", int64_t{std::min(std::countr_zero(channels), 4)});
+  key.set("channels_stride_factor",
+          int64_t{std::min(std::countr_zero(channels * size_of(dtype_named(key.word("dtype")))), 10)});
+}
+
 }  // namespace
 
 Interpolate::Interpolate(const Problem& problem)
@@ -99,16 +108,17 @@ Operation interpolate_operation() {
                       .required = true,
                       .choices = {interpolate_mode_names.begin(), interpolate_mode_names.end()}},
                      {.name = "align_corners", .kind = Kind::flag, .fallback = "false"},
-                     {.name = "batch", .fallback = "1"},
-                     {.name = "input", .kind = Kind::numbers, .required = true},
-                     {.name = "output", .kind = Kind::numbers, .required = true},
-                     {.name = "channels", .required = true},
+                     {.name = "batch", .fallback = "1", .anchor_cap = batch_cap},
+                     {.name = "input", .kind = Kind::numbers, .required = true, .anchor_cap = 8192},
+                     {.name = "output", .kind = Kind::numbers, .required = true, .anchor_cap = 8192},
+                     {.name = "channels", .required = true, .anchor_cap = 4096},
                      {.name = "layout",
                       .kind = Kind::choice,
                       .fallback = "channels_last",
                       .choices = {"channels_last", "channels_first"}}},
           .describe = describe,
-          .draw = draw};
+          .draw = draw,
+          .extend_key = extend_key};
 }
 
 }  // namespace tiletune

@@ -66,7 +66,7 @@ Family extended(Family family, const JsonNode& entry) {
   return family;
 }
 
-void expand(const Family& family, const std::string& place, std::vector<Problem>& problems) {
+void expand(const Family& family, const std::string& place, Intake& intake) {
   const auto count = static_cast<size_t>(family.size());
   for (size_t index = 0; index < count; ++index) {
     std::vector<Setting> settings = family.settings;
@@ -75,13 +75,13 @@ void expand(const Family& family, const std::string& place, std::vector<Problem>
       period /= values->children.size();
       add_settings(settings, field, values->children[index / period % values->children.size()]);
     }
-    problems.push_back(make_problem(settings, place));
+    intake.add(intake.make(std::move(settings), place));
   }
 }
 
 }  // namespace
 
-std::vector<Problem> parse_json_catalogue(std::string_view text, const std::string& file) {
+void read_json_catalogue(std::string_view text, const std::string& file, Intake& intake) {
   const JsonNode root = parse_json(text, file);
   Family defaults;
   if (root.kind == Kind::object) {
@@ -97,12 +97,9 @@ std::vector<Problem> parse_json_catalogue(std::string_view text, const std::stri
     count += extended(defaults, entry).size();
     check_problem_count(count, entry.place());
   }
-  std::vector<Problem> problems;
-  problems.reserve(static_cast<size_t>(count));
   for (const JsonNode& entry : entries) {
-    expand(extended(defaults, entry), entry.place(), problems);
+    expand(extended(defaults, entry), entry.place(), intake);
   }
-  return problems;
 }
 
 }  // namespace tiletune

@@ -4,11 +4,11 @@
 #include <string_view>
 #include <vector>
 
-#include "catalogue/problem.hpp"
+#include "catalogue/intake.hpp"
 
 namespace tiletune {
 
 /// Reads `{"defaults": {...}, "problems": [...]}`, or the list of problems alone.
-std::vector<Problem> parse_json_catalogue(std::string_view text, const std::string& file);
+void read_json_catalogue(std::string_view text, const std::string& file, Intake& intake);
 
 }  // namespace tiletune

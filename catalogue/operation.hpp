@@ -9,6 +9,11 @@
 
 namespace tiletune {
 
+/// Caps for anchored extents. Beyond them a larger problem only has more of the same tiles.
+constexpr int64_t batch_cap = int64_t{1} << 16;
+constexpr int64_t side_cap = int64_t{1} << 20;
+constexpr int64_t length_cap = int64_t{1} << 30;
+
 /// An operand before the fields common to all operations have given it a type and strides.
 struct OperandShape {
   std::string name;
@@ -37,6 +42,8 @@ struct Operation {
   Description (*describe)(Fields& fields) = nullptr;
   /// The operation's own fields for a small, awkward problem.
   Fields (*draw)(Dice& dice) = nullptr;
+  /// Adds to a key what follows from its anchored fields. Optional.
+  void (*extend_key)(Fields& key) = nullptr;
 };
 
 const std::vector<Operation>& operations();

@@ -135,6 +135,35 @@ const std::vector<FieldRule>& field_rules(const Operation& operation) {
   return by_operation.at(operation.name);
 }
 
+std::vector<std::string> field_names(const Operation& operation) {
+  std::vector<std::string> names{"op", "name"};
+  std::ranges::transform(field_rules(operation), std::back_inserter(names), &FieldRule::name);
+  for (const std::string& operand : operation.operands) {
+    names.insert(names.end(), {"strides." + operand, "offset." + operand});
+  }
+  return names;
+}
+
+const std::vector<std::string>& all_field_names() {
+  static const auto all = [] {
+    std::vector<std::string> names;
+    for (const Operation& operation : operations()) {
+      std::ranges::copy_if(field_names(operation), std::back_inserter(names),
+                           [&](const std::string& name) { return std::ranges::count(names, name) == 0; });
+    }
+    return names;
+  }();
+  return all;
+}
+
+std::vector<Setting> settings_for(const std::string& op, const Fields& fields, const std::string& place) {
+  std::vector<Setting> settings{{.name = "op", .text = op, .place = place}};
+  for (const auto& [name, value] : fields) {
+    settings.push_back({.name = name, .text = text_of(value), .place = place});
+  }
+  return settings;
+}
+
 Problem make_problem(const std::vector<Setting>& settings, const std::string& place) {
   Pending pending(settings, place);
   const Setting* op = pending.take("op");
@@ -167,6 +196,14 @@ Problem make_problem(const std::vector<Setting>& settings, const std::string& pl
   problem.name = name != nullptr ? name->text : fmt::format("{}-{}", description.label, name_of(problem.dtype));
   problem.line = canonical_line(problem, rules);
   return problem;
+}
+
+std::optional<Problem> problem_if_valid(const std::string& op, const Fields& fields) {
+  try {
+    return make_problem(settings_for(op, fields, ""), "a made-up problem");
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace tiletune

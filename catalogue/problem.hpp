@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,7 +46,16 @@ struct Setting {
 /// Throws an InputError that starts with the place of the fault.
 Problem make_problem(const std::vector<Setting>& settings, const std::string& place);
 
+std::optional<Problem> problem_if_valid(const std::string& op, const Fields& fields);
+
 /// The rules for an operation's fields and for those that all operations have, apart from strides and offsets.
 const std::vector<FieldRule>& field_rules(const Operation& operation);
+
+/// Every name that a setting may have, for one operation or for any.
+std::vector<std::string> field_names(const Operation& operation);
+const std::vector<std::string>& all_field_names();
+
+/// The settings that give a problem of this operation these fields.
+std::vector<Setting> settings_for(const std::string& op, const Fields& fields, const std::string& place);
 
 }  // namespace tiletune

@@ -4,6 +4,7 @@
 
 #include "catalogue/errors.hpp"
 #include "catalogue/limits.hpp"
+#include "catalogue/operation.hpp"
 #include "catalogue/text.hpp"
 
 namespace tiletune {
@@ -75,7 +76,9 @@ class Cursor {
   const std::string& place_;
 };
 
-std::vector<Setting> settings_of(std::string_view line, const std::string& place) {
+}  // namespace
+
+std::vector<Setting> settings_of_line(std::string_view line, const std::string& place) {
   if (line.size() > longest_line) {
     throw InputError("{}: the line is longer than the limit of {} bytes", place, longest_line);
   }
@@ -98,24 +101,34 @@ std::vector<Setting> settings_of(std::string_view line, const std::string& place
   return settings;
 }
 
-}  // namespace
-
 Problem parse_problem_line(std::string_view line, const std::string& place) {
-  return make_problem(settings_of(line, place), place);
+  return make_problem(settings_of_line(line, place), place);
 }
 
-std::vector<Problem> parse_problem_lines(std::string_view text, const std::string& file) {
-  std::vector<Problem> problems;
-  for (int number = 1; !text.empty(); ++number) {
-    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    const std::string place = fmt::format("{}:{}", file, number);
-    if (const std::vector<Setting> settings = settings_of(text.substr(0, end), place); !settings.empty()) {
-      check_problem_count(static_cast<double>(problems.size() + 1), place);
-      problems.push_back(make_problem(settings, place));
+void read_problem_lines(std::string_view text, const std::string& file, Intake& intake) {
+  for (Lines lines(text); lines.advance();) {
+    if (const std::string_view line = trimmed(lines.line()); !line.empty() && !line.starts_with('#')) {
+      const std::string place = fmt::format("{}:{}", file, lines.number());
+      if (std::vector<Setting> settings = settings_of_line(line, place); !settings.empty()) {
+        intake.add(intake.make(std::move(settings), place));
+      }
     }
-    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
   }
-  return problems;
+}
+
+bool starts_with_problem_line(std::string_view text) {
+  const std::string nowhere;
+  for (Lines lines(text); lines.advance();) {
+    if (Cursor cursor(lines.line(), nowhere); !cursor.at_end()) {
+      const std::string first = lower_case(cursor.name());
+      if (cursor.take_equals_sign()) {
+        return first == "op";
+      }
+      return std::ranges::count(operations(), first, &Operation::name) > 0 && !cursor.at_end() &&
+             !cursor.name().empty() && cursor.take_equals_sign();
+    }
+  }
+  return false;
 }
 
 }  // namespace tiletune

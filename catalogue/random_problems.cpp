@@ -10,18 +10,6 @@
 namespace tiletune {
 namespace {
 
-std::optional<Problem> problem_if_valid(const std::string& op, const Fields& fields) {
-  std::vector<Setting> settings{{.name = "op", .text = op}};
-  for (const auto& [name, value] : fields) {
-    settings.push_back({.name = name, .text = text_of(value)});
-  }
-  try {
-    return make_problem(settings, "random problem");
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
-
 /// The operand's own order of axes or a shuffled one, with gaps here and there, and for inputs a broadcast.
 Extents odd_strides(const Operand& operand, Dice& dice) {
   std::vector<size_t> order(operand.shape.size());

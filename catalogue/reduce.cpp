@@ -109,9 +109,9 @@ Operation reduce_operation() {
                       .kind = Kind::choice,
                       .required = true,
                       .choices = {reduce_function_names.begin(), reduce_function_names.end()}},
-                     {.name = "shape", .kind = Kind::numbers, .required = true},
+                     {.name = "shape", .kind = Kind::numbers, .required = true, .anchor_cap = length_cap},
                      {.name = "axis", .required = true, .least = INT64_MIN},
-                     {.name = "k"},
+                     {.name = "k", .anchor_cap = length_cap},
                      {.name = "with_indices", .kind = Kind::flag, .fallback = "false"}},
           .describe = describe,
           .draw = draw};

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
 namespace tiletune {
 
 enum class DeviceKind : uint8_t { cuda, cpu, emulator };
+
+constexpr std::array<std::string_view, 3> device_kind_names{"cuda", "cpu", "emulator"};
+
+constexpr std::string_view name_of(DeviceKind kind) { return device_kind_names.at(static_cast<size_t>(kind)); }
 
 /// All that a strategy may know of a device. The device itself need not be present.
 struct DeviceInfo {

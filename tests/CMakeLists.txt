@@ -30,9 +30,20 @@ if(CUDAToolkit_FOUND)
   add_dependencies(tiletune_tests tiletune_on_mock_gpu)
 endif()
 
-add_executable(topk_rows benchmarks/topk_rows.cpp)
-target_link_libraries(topk_rows PRIVATE tuner cuda_toolkit)
-add_dependencies(tiletune_tests topk_rows)
+foreach(benchmark large_store search_spaces topk_rows)
+  add_executable(${benchmark} benchmarks/${benchmark}.cpp)
+  target_link_libraries(${benchmark} PRIVATE tuner cuda_toolkit)
+  add_dependencies(tiletune_tests ${benchmark})
+endforeach()
+
+target_sources(large_store PRIVATE support/made_store.cpp)
+
+# Every build compiles the fuzz target, and one by clang with -fsanitize=fuzzer-no-link can also link it.
+add_library(fuzz_target OBJECT fuzz/readers.cpp)
+target_link_libraries(fuzz_target PUBLIC catalogue)
+add_dependencies(tiletune_tests fuzz_target)
+add_executable(fuzz_readers EXCLUDE_FROM_ALL $<TARGET_OBJECTS:fuzz_target>)
+target_link_libraries(fuzz_readers PRIVATE catalogue -fsanitize=fuzzer)
 
 include(GoogleTest)
 gtest_discover_tests(tiletune_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1200)

@@ -8,7 +8,7 @@ target_link_libraries(tuner
 target_link_options(tuner INTERFACE -rdynamic)
 target_precompile_headers(tuner PRIVATE ${common_headers})
 
-set_source_files_properties(explain.cpp image.cpp devices/emulator/accesses.cpp devices/emulator/hooks.cpp
+set_source_files_properties(explain.cpp image.cpp search.cpp devices/emulator/accesses.cpp devices/emulator/hooks.cpp
   devices/emulator/ordering.cpp devices/emulator/tensor_cores.cpp PROPERTIES COMPILE_OPTIONS "${hot_loops}"
   SKIP_PRECOMPILE_HEADERS ON)
 

@@ -1,6 +1,7 @@
 #include "tuner/candidates.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <set>
 
@@ -59,6 +60,8 @@ void cap_work(std::vector<Candidate>& candidates) {
 }
 
 }  // namespace
+
+double Candidate::guess() const { return plan ? plan->cycles.value_or(DBL_MAX) : INFINITY; }
 
 void Candidate::skip(std::string reason) {
   plan.reset();

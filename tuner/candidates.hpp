@@ -12,7 +12,11 @@ struct Candidate {
   const Strategy* strategy = nullptr;
   std::optional<Plan> plan;
   Result result;
+  /// It was measured earlier in this session, so the store's result stands whatever the settings say.
+  bool is_known = false;
 
+  /// The strategy's own estimate, in cycles.
+  [[nodiscard]] double guess() const;
   void skip(std::string reason);
 };
 

@@ -60,9 +60,7 @@ void Contest::admit_champion(const std::vector<Result>& stored) {
     return;
   }
   const Result& champion = before.results[*before.best];
-  const auto is_champion = [&](const Entrant& entrant) {
-    return entrant.result.strategy == champion.strategy && entrant.result.tiling == champion.tiling;
-  };
+  const auto is_champion = [&](const Entrant& entrant) { return entrant.result.candidate() == champion.candidate(); };
   const auto strategy = std::ranges::find(built_in_strategies(), champion.strategy, &Strategy::name);
   if (std::ranges::any_of(entrants_, is_champion) || strategy == built_in_strategies().end()) {
     return;
@@ -78,14 +76,14 @@ void Contest::admit_champion(const std::vector<Result>& stored) {
 }
 
 void Contest::take_over(const std::vector<Result>& stored) {
-  std::map<std::pair<std::string, std::string>, const Result*> known;
+  std::map<std::string, const Result*> known;
   for (const Result& result : stored) {
-    known[{result.strategy, result.tiling}] = &result;
+    known[result.candidate()] = &result;
   }
   std::vector<Result*> new_refusals;
   for (Entrant& entrant : entrants_) {
     Result& result = entrant.result;
-    const Result* earlier = known[{result.strategy, result.tiling}];
+    const Result* earlier = known[result.candidate()];
     if (!entrant.plan) {
       const bool is_news =
           earlier == nullptr || (result.status == Status::unsupported && earlier->reason != result.reason);
@@ -95,9 +93,9 @@ void Contest::take_over(const std::vector<Result>& stored) {
       result.reused = !is_news && venue_.settings.reuse;
       continue;
     }
-    result.fingerprint = fingerprint(*entrant.plan, venue_.pool);
-    if ((venue_.settings.reuse || !entrant.shown) && earlier != nullptr && earlier->fingerprint == result.fingerprint &&
-        is_final(earlier->status)) {
+    result.fingerprint = fingerprint(*entrant.plan, venue_.pool.toolchain());
+    if (earlier != nullptr && earlier->fingerprint == result.fingerprint &&
+        (entrant.is_known || ((venue_.settings.reuse || !entrant.shown) && is_final(earlier->status)))) {
       result = *earlier;
       result.reused = true;
     } else {
@@ -176,19 +174,22 @@ void Contest::validate_and_time(Worker& worker, const Report& report) {
       return (0.9 * static_cast<double>((kind * order.size()) + done) /
               static_cast<double>(kinds_.size() * order.size()));
     };
-    report("reference", fraction(0));
+    report("references", fraction(0));
     use_trial(worker, kind);
     for (size_t done = 0; done < order.size(); ++done) {
       Entrant& entrant = *order[done];
-      report(last && timed() ? "timing" : "validating", fraction(done));
+      report("compiling", fraction(done));
       const bool is_due = entrant.open && (kinds_[kind].binds_vendors || !entrant.result.vendor);
       const bool passed = is_due && attempt(entrant, [&](const Job& job) {
+                            report("validating", fraction(done));
                             worker.validate(job, deadline_);
                             if (last && timed()) {
+                              report("timing", fraction(done));
                               screen(worker, entrant, job);
                             }
                           });
       if (passed && last) {
+        report("storing", fraction(done));
         record(entrant);
       }
     }
@@ -263,6 +264,7 @@ void Contest::race(Worker& worker) {
 
 Standing Contest::run(Worker& worker, const Report& report) {
   if (any_open()) {
+    report("compiling", 0);
     worker.start();
     control_.require();
     validate_and_time(worker, report);
@@ -271,8 +273,7 @@ Standing Contest::run(Worker& worker, const Report& report) {
     report("racing", 0.9);
     race(worker);
   }
-  Standing standing{
-      .problem = problem_, .device = venue_.settings.device.model, .timed = timed(), .results = results(true)};
+  Standing standing{.problem = problem_, .device = venue_.settings.device.model, .results = results(true)};
   standing.decide(races_);
   return standing;
 }

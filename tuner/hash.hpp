@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -7,5 +8,8 @@ namespace tiletune {
 
 /// 128 bits in hexadecimal.
 std::string hash_of(std::string_view text);
+
+/// A positive 63-bit hash.
+int64_t id_of(std::string_view text);
 
 }  // namespace tiletune

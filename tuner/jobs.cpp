@@ -10,7 +10,7 @@
 namespace tiletune {
 
 PendingJob::PendingJob(const Plan& plan, CompilePool& pool)
-    : job_{.fingerprint = fingerprint(plan, pool), .plan = plan} {
+    : job_{.fingerprint = fingerprint(plan, pool.toolchain()), .plan = plan} {
   for (const Launch& launch : plan.launches) {
     binaries_.push_back(pool.request(launch.kernel));
   }
@@ -28,10 +28,10 @@ const Job& PendingJob::require() {
   return job_;
 }
 
-std::string fingerprint(const Plan& plan, const CompilePool& pool) {
+std::string fingerprint(const Plan& plan, const Toolchain& toolchain) {
   std::string parts = encode(plan);
   for (const Launch& launch : plan.launches) {
-    parts += pool.key(launch.kernel);
+    parts += kernel_key(launch.kernel, toolchain);
   }
   if (plan.vendor) {
     parts += std::get<const vendor::Module*>(vendor::load_module(plan.vendor->module))->version();

@@ -22,7 +22,7 @@ class PendingJob {
 };
 
 /// Changes with the plan, its kernels' sources, the toolchain, and the version of its vendor library.
-std::string fingerprint(const Plan& plan, const CompilePool& pool);
+std::string fingerprint(const Plan& plan, const Toolchain& toolchain);
 
 /// All that the plan's kernels are compiled from.
 std::vector<SourceFile> sources_of(const Plan& plan);

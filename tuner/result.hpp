@@ -2,9 +2,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "tuner/statistics.hpp"
 
 namespace tiletune {
 
@@ -19,6 +22,9 @@ constexpr bool is_failure(Status status) { return status > Status::passed && sta
 
 /// Starts the reason for a result that was right once, and wrong when called again and again.
 constexpr std::string_view after_timing = "after the timed calls";
+
+/// The reason for a candidate that a search never came to.
+constexpr std::string_view out_of_budget = "untried within the budget";
 
 /// A verdict against a candidate, on its way from where it was reached to where it is recorded.
 struct Fault : std::runtime_error {
@@ -42,9 +48,14 @@ struct Result {
   int64_t id = 0;           ///< In the store.
   bool reused = false;
 
+  /// Tells it from the problem's other candidates.
+  [[nodiscard]] std::string candidate() const { return strategy + ' ' + tiling; }
   /// Whether this fails a run. A vendor library's failures do not.
   [[nodiscard]] bool fails() const { return is_failure(status) && !vendor; }
   [[nodiscard]] bool is_timed() const { return status == Status::passed && !samples_us.empty(); }
+  [[nodiscard]] std::optional<double> time_us() const {
+    return is_timed() ? std::optional(median(samples_us)) : std::nullopt;
+  }
 };
 
 }  // namespace tiletune

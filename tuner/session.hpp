@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 
 #include "tuner/candidates.hpp"
@@ -8,9 +9,10 @@
 
 namespace tiletune {
 
-/// Follows a session. Calls come from any thread, but one at a time.
+/// Follows a session. Calls come from any thread, at any time.
 struct Observer {
-  /// `fraction` is of this problem's own work.
+  /// What the calling thread does from now on, which is nothing if `activity` is empty. `fraction` is of this problem's
+  /// own work.
   std::function<void(size_t problem, std::string_view activity, double fraction)> working = [](const auto&...) {};
   std::function<void(size_t problem, const Standing& standing)> finished = [](const auto&...) {};
 };
@@ -20,6 +22,8 @@ struct Agenda {
   Selection selection;
   /// May skip some of a problem's candidates.
   std::function<void(const Problem&, std::vector<Candidate>&)> thin_out = [](auto&...) {};
+  /// With one, each problem's wide space is searched until then, in place of its selection.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
 };
 
 /// Runs agendas on one device.

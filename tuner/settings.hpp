@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "tuner/messages.hpp"
 #include "tuner/store/store.hpp"
 
 namespace tiletune {
@@ -9,6 +10,7 @@ namespace tiletune {
 /// How candidates are run.
 struct Settings {
   DeviceInfo device;
+  std::vector<DeviceInfo> twins;  ///< More cards of the same model, which share the problems.
   int threads = 1;
   uint64_t seed = 0;
   Timing timing = Timing::none;
@@ -16,8 +18,11 @@ struct Settings {
   bool fenced = false;  ///< Operands end at an unmapped page.
   std::optional<double> timeout;
 
-  [[nodiscard]] BenchSetup bench() const {
-    return {.device = device, .fenced = fenced, .warm = timing == Timing::warm};
+  /// For the device, or with a lane above 0 for one of its twins.
+  [[nodiscard]] BenchSetup bench(size_t lane = 0) const {
+    return {.device = lane == 0 || twins.empty() ? device : twins.at(lane - 1),
+            .fenced = fenced,
+            .warm = timing == Timing::warm};
   }
 
   /// The user's, or else one that the slowest honest kernel meets with ease. The emulator's own count of steps

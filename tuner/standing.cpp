@@ -47,6 +47,25 @@ Floor floor_of(const Problem& problem, const Ceilings& ceilings, int64_t cached_
           .compute_bound = computing > moving};
 }
 
+std::optional<Floor> Standing::floor() const {
+  if (!is_timed() || !environment->ceilings) {
+    return std::nullopt;
+  }
+  return floor_of(problem, *environment->ceilings,
+                  environment->timing == Timing::warm ? environment->device.cache_bytes : 0);
+}
+
+std::optional<double> Standing::floor_us() const {
+  const std::optional<Floor> lowest = floor();
+  return lowest ? std::optional(lowest->time_us) : std::nullopt;
+}
+
+std::optional<double> Standing::time_of(std::optional<size_t> result) const {
+  return result ? results[*result].time_us() : std::nullopt;
+}
+
+int64_t Standing::untried() const { return std::ranges::count(results, out_of_budget, &Result::reason); }
+
 int64_t Standing::count(Status status) const { return std::ranges::count(results, status, &Result::status); }
 
 bool Standing::exercised() const {
@@ -54,11 +73,22 @@ bool Standing::exercised() const {
                              [](const Result& result) { return result.status == Status::passed || result.fails(); });
 }
 
-bool Standing::fails() const { return !exercised() || std::ranges::any_of(results, &Result::fails); }
+bool Standing::fails() const {
+  return (!exercised() && untried() == 0) || std::ranges::any_of(results, &Result::fails);
+}
 
 void Standing::decide(const std::vector<Race>& races) {
   best = winner(results, races, false);
   vendor = winner(results, races, true);
+  for (const Race& race : races) {
+    if (best && std::ranges::count(race.entries, results[*best].id, &Race::Entry::result) > 0) {
+      control_us = race.control_us;
+    }
+  }
+}
+
+Standings each_of(const std::vector<Standing>& standings) {
+  return [&standings](const auto& visit) { std::ranges::for_each(standings, visit); };
 }
 
 }  // namespace tiletune

@@ -1,19 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 
 #include "catalogue/problem.hpp"
+#include "tuner/environment.hpp"
 #include "tuner/result.hpp"
 
 namespace tiletune {
-
-/// The most that a device has been measured to do in a microsecond.
-struct Ceilings {
-  double launches = 0;
-  double bytes = 0;
-  double fma_flops = 0;
-  double tensor_flops = 0;  ///< In 16-bit types. Zero without tensor cores.
-};
 
 struct Floor {
   double time_us = 0;
@@ -40,12 +35,18 @@ struct Race {
 struct Standing {
   Problem problem;
   std::string device;
-  bool timed = false;
-  std::optional<Floor> floor;
+  std::shared_ptr<const Environment> environment;
   std::vector<Result> results;
-  std::optional<size_t> best;    ///< The winner among results that are not a vendor library's.
-  std::optional<size_t> vendor;  ///< And among those that are.
+  std::optional<size_t> best;      ///< The winner among results that are not a vendor library's.
+  std::optional<size_t> vendor;    ///< And among those that are.
+  std::vector<double> control_us;  ///< The control kernel's samples in the winner's race.
 
+  [[nodiscard]] bool is_timed() const { return environment && environment->timing != Timing::none; }
+  [[nodiscard]] std::optional<Floor> floor() const;
+  [[nodiscard]] std::optional<double> floor_us() const;
+  /// For `best` or `vendor`.
+  [[nodiscard]] std::optional<double> time_of(std::optional<size_t> result) const;
+  [[nodiscard]] int64_t untried() const;
   [[nodiscard]] int64_t count(Status status) const;
   /// Whether any candidate ran, or was at least meant to.
   [[nodiscard]] bool exercised() const;
@@ -54,5 +55,11 @@ struct Standing {
   /// Gives finalists the samples of their last race, and names the winners. Races come oldest first.
   void decide(const std::vector<Race>& races);
 };
+
+/// Standings that need not all be in memory at once. It may be called only once, and visits them all.
+using Standings = std::function<void(const std::function<void(const Standing&)>& visit)>;
+
+/// `standings` must outlive the result.
+Standings each_of(const std::vector<Standing>& standings);
 
 }  // namespace tiletune

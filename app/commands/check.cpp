@@ -17,34 +17,22 @@
 namespace tiletune {
 namespace {
 
-/// An agenda on a device.
-struct Leg {
+struct GateLeg : Leg {
   Batch::Origin origin;
-  Agenda agenda;
-  Settings settings;
-  std::unique_ptr<Session> session;
 };
 
-std::vector<DeviceInfo> devices_for(const Options& options) {
-  std::vector<DeviceInfo> devices{chosen_device(options)};
-  if (!options.device) {
-    devices.push_back(find_device("emulator", options.threads));
+std::vector<GateLeg> plan_legs(const Options& options, const Selection& selection) {
+  std::vector<Fleet> fleets = chosen_fleets(options);
+  if (options.devices.empty()) {
+    fleets.push_back({find_device("emulator", options.threads)});
   }
-  return devices;
-}
-
-std::vector<Leg> plan_legs(const Options& options, const Selection& selection) {
-  const std::vector<DeviceInfo> devices = devices_for(options);
+  const std::vector<DeviceInfo> devices = first_of_each(fleets);
   const std::vector<Batch> batches = read_batches(options, selection, devices);
-  std::vector<Leg> legs;
-  for (const DeviceInfo& device : devices) {
+  std::vector<GateLeg> legs;
+  for (const Fleet& fleet : fleets) {
     for (const Batch& batch : batches) {
-      Leg leg{.origin = batch.origin, .agenda = agenda_for(batch, options, selection, device)};
-      if (!leg.agenda.problems.empty()) {
-        leg.settings = settings_for(options, device, leg.agenda.problems);
-        leg.settings.fenced = true;
-        leg.session = std::make_unique<Session>(leg.settings);
-        legs.push_back(std::move(leg));
+      if (Agenda agenda = agenda_for(batch, options, selection, fleet.front()); !agenda.problems.empty()) {
+        legs.push_back({leg_for(std::move(agenda), fleet, options, {.fenced = true}), batch.origin});
       }
     }
   }
@@ -101,7 +89,8 @@ Usage usage_of(const std::string& strategy, const std::vector<Standing>& standin
 }
 
 /// Why the gate fails although no candidate did: something that was to be checked never ran.
-std::vector<std::string> find_gaps(const Selection& selection, const std::vector<Standing>& standings) {
+std::vector<std::string> find_gaps(const Selection& selection, const std::vector<Standing>& standings,
+                                   const Shard& shard) {
   std::vector<std::string> gaps;
   bool has_own = false;
   for (const Strategy* strategy : selection.strategies) {
@@ -110,6 +99,9 @@ std::vector<std::string> find_gaps(const Selection& selection, const std::vector
     }
     has_own = true;
     const Usage usage = usage_of(strategy->name, standings);
+    if (usage.tilings.empty() && shard.count > 1) {
+      continue;  // Its problems fell to other shards.
+    }
     if (usage.exercised_tilings.empty()) {
       const auto commonest =
           std::ranges::max_element(usage.excuses, {}, [](const auto& excuse) { return excuse.second; });
@@ -151,13 +143,12 @@ std::string tally(const std::vector<Standing>& standings, size_t gaps) {
 Exit commands::check(const Options& options) {
   const Strategies strategies(options);
   const Selection selection = strategies.select(true);
-  std::vector<Leg> legs = plan_legs(options, selection);
-  const auto store = options.db ? std::make_unique<Store>(*options.db, true) : nullptr;
+  std::vector<GateLeg> legs = plan_legs(options, selection);
+  const auto store = options.db ? std::make_unique<Store>(options.store_path(), true) : nullptr;
 
   std::vector<Standing> standings;
-  for (Leg& leg : legs) {
-    std::vector<Standing> more =
-        leg.session->run(leg.agenda, store.get(), Progress(leg.settings.device, leg.agenda.problems).observer());
+  for (GateLeg& leg : legs) {
+    std::vector<Standing> more = leg.session->run(leg.agenda, store.get(), Progress(leg.device, leg.agenda).observer());
     if (leg.origin == Batch::Origin::random) {
       add_shrunk_failures(*leg.session, strategies, more);
     }
@@ -165,7 +156,7 @@ Exit commands::check(const Options& options) {
     leg.session.reset();
   }
 
-  const std::vector<std::string> gaps = find_gaps(selection, standings);
+  const std::vector<std::string> gaps = find_gaps(selection, standings, options.shard);
   if (options.junit) {
     write_file(*options.junit, results_as_junit(standings, gaps));
   }
@@ -173,9 +164,10 @@ Exit commands::check(const Options& options) {
     spdlog::error("tiletune: {}", printable(gap));
   }
   if (options.format == "table") {
-    emit(options, fmt::format("{}\n{}\n", results_as_text(standings), tally(standings, gaps.size())));
+    emit(options,
+         fmt::format("{}\n{}\n", results_as_text(each_of(standings), Style::plain), tally(standings, gaps.size())));
   } else {
-    emit(options, standings);
+    emit_results(options, each_of(standings));
   }
   const auto has_failure = [](const Standing& standing) {
     return std::ranges::any_of(standing.results, &Result::fails);

@@ -39,23 +39,26 @@ std::string overview(const Options& options, const Selection& selection) {
                                   : records_as_text(suites) + "\n" + records_as_text(strategies);
 }
 
-std::string listing_as_text(const std::vector<Standing>& standings, bool with_candidates) {
+void write_listing_as_text(std::ostream& out, const Standings& standings) {
   Table problems({"name", ">count", "problem"});
-  std::string text;
-  for (const Standing& standing : standings) {
+  standings([&](const Standing& standing) {
     problems.add({standing.problem.name, std::to_string(standing.problem.count), standing.problem.line});
-    if (with_candidates) {
-      Table candidates({"strategy", "tiling", "on " + standing.device});
-      for (const Result& result : standing.results) {
-        candidates.add(
-            {result.strategy, result.tiling,
-             result.status == Status::passed ? "runs" : fmt::format("{}: {}", name_of(result.status), result.reason)});
-      }
-      text += fmt::format("{}{}: {}\n{}", text.empty() ? "" : "\n", printable(standing.problem.name),
-                          standing.problem.line, candidates.text());
+  });
+  out << problems.text();
+}
+
+void write_candidates_as_text(std::ostream& out, const Standings& standings) {
+  const char* gap = "";
+  standings([&](const Standing& standing) {
+    Table candidates({"strategy", "tiling", "on " + standing.device});
+    for (const Result& result : standing.results) {
+      candidates.add(
+          {result.strategy, result.tiling,
+           result.status == Status::passed ? "runs" : fmt::format("{}: {}", name_of(result.status), result.reason)});
     }
-  }
-  return with_candidates ? text : problems.text();
+    out << std::exchange(gap, "\n") << printable(standing.problem.name) << ": " << standing.problem.line << '\n'
+        << candidates.text();
+  });
 }
 
 }  // namespace
@@ -76,18 +79,20 @@ Exit commands::list(const Options& options) {
       reject_empty_selection({*device});
     }
   }
-  std::vector<Standing> standings;
-  standings.reserve(problems.size());
-  for (Problem& problem : problems) {
-    Standing& standing = standings.emplace_back(Standing{.problem = std::move(problem)});
-    if (device) {
-      standing.device = device->model;
-      for (Candidate& candidate : list_candidates(standing.problem, *device, selection)) {
+  options.shard.keep_share(problems);
+  const Standings standings = [&](const auto& visit) {
+    for (Problem& problem : problems) {
+      Standing standing{.problem = std::move(problem), .device = device ? device->model : ""};
+      for (Candidate& candidate :
+           device ? list_candidates(standing.problem, *device, selection) : std::vector<Candidate>()) {
         standing.results.push_back(std::move(candidate.result));
       }
+      visit(standing);
     }
-  }
-  emit(options, options.format == "json" ? listing_as_json(standings) : listing_as_text(standings, options.candidates));
+  };
+  const auto as_text = options.candidates ? write_candidates_as_text : write_listing_as_text;
+  emit(options,
+       [&](std::ostream& out) { (options.format == "json" ? write_listing_as_json : as_text)(out, standings); });
   return Exit::done;
 }
 

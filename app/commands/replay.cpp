@@ -1,8 +1,6 @@
-#include <algorithm>
-#include <filesystem>
-
 #include "app/commands/commands.hpp"
 #include "app/formats/text.hpp"
+#include "app/holdings.hpp"
 #include "app/output.hpp"
 #include "app/setup.hpp"
 #include "tuner/bench.hpp"
@@ -11,24 +9,15 @@
 namespace tiletune {
 namespace {
 
-/// Narrows the selection to the store's winner among it, if there is one.
-void prefer_winner(Selection& selection, const Options& options, const Problem& problem, const DeviceInfo& device) {
-  if (std::error_code ignored;
-      selection.tiling || !(options.db || std::filesystem::exists(options.store_path(), ignored))) {
-    return;
-  }
-  const auto strategy_of = [&](const Result& result) {
-    return std::ranges::find(selection.strategies, result.strategy, &Strategy::name);
-  };
-  const auto is_selected = [&](const Result& result) { return strategy_of(result) != selection.strategies.end(); };
-  for (const Standing& standing : Store(options.store_path(), false).standings(is_selected)) {
-    if (standing.problem.line == problem.line && standing.device == device.model && standing.best) {
-      const Result& winner = standing.results[*standing.best];
-      const Selection narrow{.strategies = {*strategy_of(winner)}, .tiling = Tiling::parse(winner.tiling)};
-      selection = narrow.covers(problem.op, device) ? narrow : selection;
-      return;
-    }
-  }
+/// The store's winner among the selection, if there is one, and otherwise the likeliest.
+Candidate choose(const Selection& selection, const Options& options, const Problem& problem, const DeviceInfo& device) {
+  const std::unique_ptr<Holdings> holdings = selection.tiling ? nullptr : holdings_if_any(options);
+  const std::optional<Sighting> sighting =
+      holdings ? holdings->archive().latest(problem_id(problem), device.model) : std::nullopt;
+  const std::optional<Advice> winner =
+      sighting ? Advisor(&holdings->archive(), device, selection).exact(holdings->standing(*sighting)) : std::nullopt;
+  return likeliest_candidate(
+      problem, device, winner ? Selection{.strategies = {winner->strategy}, .tiling = winner->tiling} : selection);
 }
 
 }  // namespace
@@ -36,11 +25,10 @@ void prefer_winner(Selection& selection, const Options& options, const Problem& 
 Exit commands::replay(const Options& options) {
   const Problem problem = only_problem(options);
   const Strategies strategies(options);
-  Selection selection = strategies.select(true);
+  const Selection selection = strategies.select(true);
   const DeviceInfo device = device_for(options, selection, {problem});
   const Settings settings = settings_for(options, device, {problem});
-  prefer_winner(selection, options, problem, device);
-  const Candidate candidate = likeliest_candidate(problem, device, selection);
+  const Candidate candidate = choose(selection, options, problem, device);
 
   CompilePool pool(device, options.threads, true);
   PendingJob job(candidate.plan.value_or(Plan()), pool);

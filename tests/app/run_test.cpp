@@ -63,6 +63,7 @@ TEST_F(Runs, TheQuickSuitePrintsATableOfWinners) {
   EXPECT_THAT(outcome.out,
               testing::ContainsRegex("square +matmul.[a-z]+ +[0-9.]+ [um]s +[0-9.]+% +[0-9.]+ (TFLOP|GB)/s +[0-9]+%"));
   EXPECT_THAT(outcome.err, HasSubstr("on cpu ("));
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("candidates in [0-9.]+ m?s: .*% timing"));
   EXPECT_EQ(tiletune({"report"}).out, outcome.out);
 }
 
@@ -180,6 +181,32 @@ TEST_F(Runs, ReplayLaunchesTheStoredWinner) {
               HasSubstr(best["strategy"].get<std::string>() + " " + best["tiling"].get<std::string>() + " passed"));
 }
 
+TEST_F(Runs, ASpentBudgetStartsFromTheInferredTilingAndSaysWhatItLeft) {
+  const Json inferred = tiletune({"lookup", "matmul m=48 n=40 k=32", "--device", "cpu", "--format", "json"})
+                            .json()["problems"][0]["best"];
+  const Outcome outcome = run({"reduce fn=sum shape=4x4 axis=0", "--budget", "1ms"});
+  EXPECT_EQ(outcome.code, 0);
+  EXPECT_EQ(outcome.json()["problems"][0]["best"]["tiling"], inferred["tiling"]);
+  EXPECT_GT(outcome.candidates("skipped").size(), 20);
+  EXPECT_EQ(outcome.candidates("skipped").at(0)["reason"], "untried within the budget");
+  EXPECT_THAT(tiletune({"run", "matmul m=48 n=40 k=32", "--device", "cpu", "--budget", "1ms"}).out,
+              HasSubstr("candidates untried"));
+  EXPECT_EQ(run({"--budget", "ten minutes"}).code, 2);
+}
+
+TEST_F(Runs, AnAmpleBudgetTriesTheWholeSpaceOnce) {
+  const Words problem{
+      "run", "reduce fn=sum shape=9x64 axis=1", "--device", "cpu", "--strategy", "reduce.rows", "--format", "json"};
+  const auto with = [&](const Words& more) {
+    Words command = problem;
+    command.insert(command.end(), more.begin(), more.end());
+    return tiletune(command).candidates("passed").size();
+  };
+  const size_t searched = with({"--budget", "1h"});
+  EXPECT_EQ(query("SELECT count(*) FROM results WHERE status = 'passed'"), searched);
+  EXPECT_EQ(with({"--exhaustive"}), searched);
+}
+
 TEST_F(Runs, TheGpuPathTunesEndToEndOnAMockOfTheRuntime) {
   const std::string mock = TILETUNE_BUILD_FOLDER "/tiletune_on_mock_gpu";
   if (!fs::exists(mock)) {
@@ -198,6 +225,10 @@ TEST_F(Runs, TheGpuPathTunesEndToEndOnAMockOfTheRuntime) {
   EXPECT_THAT(outcome.candidates("wrong").at(1)["reason"], HasSubstr("changed the input a"));
   EXPECT_THAT(outcome.candidates("crashed").at(0)["reason"], HasSubstr("cudaErrorLaunchFailure"));
   EXPECT_EQ(outcome.candidates("crashed").size(), 2);
+  const Outcome two_cards = finish(start({mock, "run", "matmul m=9 n=8 k=8", "matmul m=7 n=8 k=8", "--device",
+                                          "cuda:0,cuda:1", "--strategy", "matmul.unit", "--format", "json"}));
+  EXPECT_EQ(two_cards.code, 0) << two_cards.err;
+  EXPECT_EQ(two_cards.json()["problems"].size(), 2);
   EXPECT_EQ(
       finish(start({mock, "check", "matmul m=9 n=8 k=8 offset.b=3", "--device", "cuda", "--strategy", "matmul.unit"}))
           .code,

@@ -2,10 +2,10 @@
 #include <gmock/gmock.h>
 
 #include "catalogue/errors.hpp"
-#include "catalogue/json_catalogue.hpp"
 #include "catalogue/operation.hpp"
 #include "catalogue/problem_lines.hpp"
 #include "catalogue/random_problems.hpp"
+#include "tests/support/reading.hpp"
 
 namespace tiletune {
 namespace {
@@ -77,18 +77,14 @@ TEST(ProblemLine, EachMistakeIsNamedWithItsPlace) {
       {"matmul m=4 n=4 k=1 name=\"open", "the quote in '\"open' is never closed"}};
   for (const auto& [line, message] : mistakes) {
     const std::string text = "# layers\r\n\r\n" + line;
-    EXPECT_THAT([&] { parse_problem_lines(text, "f.txt"); },
-                ThrowsMessage<InputError>(HasSubstr("f.txt:3: " + message)));
+    EXPECT_THAT([&] { read_as_file(text); }, ThrowsMessage<InputError>(HasSubstr("f:3: " + message)));
   }
 }
 
 TEST(JsonCatalogue, SweepsExpandToTheCrossProductOverDefaults) {
-  const std::vector<Problem> problems = parse_json_catalogue(R"({
+  const std::vector<std::string> lines = lines_in(R"({
       "defaults": {"op": "matmul", "k": 8, "sweep": {"dtype": ["f16", "bf16"]}},
-      "problems": [{"m": 1, "strides": {"a": [0, 0, 2]}, "sweep": {"n": [2, 3]}}, {"m": 4.0, "n": 4, "dtype": "tf32"}]})",
-                                                             "c.json");
-  std::vector<std::string> lines;
-  std::ranges::transform(problems, std::back_inserter(lines), &Problem::line);
+      "problems": [{"m": 1, "strides": {"a": [0, 0, 2]}, "sweep": {"n": [2, 3]}}, {"m": 4.0, "n": 4, "dtype": "tf32"}]})");
   EXPECT_THAT(
       lines, ElementsAre("matmul dtype=f16 m=1 n=2 k=8 strides.a=0x0x2", "matmul dtype=f16 m=1 n=3 k=8 strides.a=0x0x2",
                          "matmul dtype=bf16 m=1 n=2 k=8 strides.a=0x0x2",
@@ -98,17 +94,16 @@ TEST(JsonCatalogue, SweepsExpandToTheCrossProductOverDefaults) {
 TEST(JsonCatalogue, EachMistakeIsNamedWithItsLine) {
   const std::string hundred = fmt::format("[{}]", fmt::join(std::vector(101, 1), ","));
   const std::vector<std::pair<std::string, std::string>> mistakes{
-      {"[{\"op\": \"matmul\", \"n\": 1, \"k\": 1,\n\"m\": 0\n}]", "c.json:2: m must be at least 1"},
-      {"{\"defaults\": {\"dtyp\": \"f16\"},\n\"problems\": [{\"op\": \"matmul\"}]}", "c.json:1: unknown field 'dtyp'"},
-      {"{\n\"problem\": []}", "c.json:2: unknown key 'problem'; did you mean 'problems'?"},
-      {"[{\"m\": 1,\n\"m\": 2}]", "c.json:2: 'm' is given twice"},
-      {"[{\"m\": 1},\n\n]", "c.json:3: not valid JSON"},
-      {std::string(100000, '['), "c.json:1: nested deeper than the limit"},
+      {"[{\"op\": \"matmul\", \"n\": 1, \"k\": 1,\n\"m\": 0\n}]", "f:2: m must be at least 1"},
+      {"{\"defaults\": {\"dtyp\": \"f16\"},\n\"problems\": [{\"op\": \"matmul\"}]}", "f:1: unknown field 'dtyp'"},
+      {"{\n\"problem\": []}", "f:2: unknown key 'problem'; did you mean 'problems'?"},
+      {"[{\"m\": 1,\n\"m\": 2}]", "f:2: 'm' is given twice"},
+      {"[{\"m\": 1},\n\n]", "f:3: not valid JSON"},
+      {std::string(100000, '['), "f:1: nested deeper than the limit"},
       {fmt::format(R"([{{"sweep": {{"m": {0}, "n": {0}, "k": {0}}}}}])", hundred),
        "more than the limit of 1000000 problems"}};
   for (const auto& mistake : mistakes) {
-    EXPECT_THAT([&] { parse_json_catalogue(mistake.first, "c.json"); },
-                ThrowsMessage<InputError>(HasSubstr(mistake.second)));
+    EXPECT_THAT([&] { read_as_file(mistake.first); }, ThrowsMessage<InputError>(HasSubstr(mistake.second)));
   }
 }
 

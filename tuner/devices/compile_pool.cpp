@@ -70,9 +70,8 @@ CompilePool::CompilePool(const DeviceInfo& device, int processes, bool line_info
       folder_(cache_folder() / "kernels"),
       processes_(processes) {}
 
-std::string CompilePool::key(const Kernel& kernel) const {
-  std::string parts =
-      fmt::format("{} {} {}\n{}\n", toolchain_.identity, blank_.line_information, kernel.entry, kernel.source);
+std::string kernel_key(const Kernel& kernel, const Toolchain& toolchain) {
+  std::string parts = fmt::format("{} {}\n{}\n", toolchain.identity, kernel.entry, kernel.source);
   for (const EmbeddedFile& file : embedded_dependencies(kernel.source + "#include \"kernels/arch/entry.cuh\"")) {
     parts += hash_of_file(file.path);
   }
@@ -86,7 +85,7 @@ std::string CompilePool::key(const Kernel& kernel) const {
 }
 
 CompilePool::Binary CompilePool::request(const Kernel& kernel) {
-  const std::string name = key(kernel);
+  const std::string name = kernel_key(kernel, toolchain_) + (blank_.line_information ? "-lines" : "");
   const std::scoped_lock lock(mutex_);
   if (const auto found = known_.find(name); found != known_.end()) {
     return found->second;

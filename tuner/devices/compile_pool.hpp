@@ -21,8 +21,6 @@ class CompilePool {
   CompilePool(const DeviceInfo& device, int processes, bool line_information = false);
 
   [[nodiscard]] const Toolchain& toolchain() const { return toolchain_; }
-  /// A hash of the kernel's sources, its configuration and the toolchain.
-  [[nodiscard]] std::string key(const Kernel& kernel) const;
   /// Kernels compile in the order in which they are first asked for.
   Binary request(const Kernel& kernel);
 
@@ -44,6 +42,9 @@ class CompilePool {
   std::map<std::string, Binary> known_;
   std::vector<std::jthread> threads_;
 };
+
+/// A hash of the kernel's sources, its configuration and the toolchain.
+std::string kernel_key(const Kernel& kernel, const Toolchain& toolchain);
 
 /// $XDG_CACHE_HOME/tiletune
 std::filesystem::path cache_folder();

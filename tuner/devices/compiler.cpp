@@ -57,23 +57,6 @@ Words link_flags(DeviceKind target) {
   return flags;
 }
 
-/// A folder that is removed with this object.
-class Scratch {
- public:
-  explicit Scratch(fs::path path) : path_(std::move(path)) { fs::create_directories(path_); }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] fs::path operator/(const fs::path& name) const { return path_ / name.relative_path(); }
-
- private:
-  fs::path path_;
-};
-
 /// The main source, and where its includes are.
 struct Unit {
   std::string source;
@@ -162,6 +145,8 @@ bool nvrtc_accepts(const CompileRequest& request, const Scratch& scratch) {
 }
 
 }  // namespace
+
+Words cpu_flags() { return host_flags(DeviceKind::cpu, 0); }
 
 Toolchain find_toolchain(const DeviceInfo& device) {
   if (device.kind == DeviceKind::cuda) {

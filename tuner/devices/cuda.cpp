@@ -3,12 +3,14 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include <fstream>
+#include <algorithm>
 #include <map>
 
 #include "catalogue/text.hpp"
 #include "kernels/arch/target.cuh"
+#include "kernels/shipped/tensor_map.cuh"
 #include "tuner/devices/arguments.hpp"
+#include "tuner/devices/discovery.hpp"
 #include "tuner/devices/host_device.hpp"
 
 namespace tiletune {
@@ -57,25 +59,16 @@ Function* driver_function(const char* name) {
 #define TILETUNE_DRIVER(name) driver_function<decltype(name)>(#name)
 
 void encode_tensor_map(const TensorMapRecipe& recipe, std::byte* base, void* map) {
-  static auto* const encode = TILETUNE_DRIVER(cuTensorMapEncodeTiled);
-  const std::vector<cuuint64_t> extents(recipe.extents.begin(), recipe.extents.end());
-  const std::vector<cuuint64_t> strides(recipe.stride_bytes.begin(), recipe.stride_bytes.end());
-  std::vector<cuuint32_t> box;
-  std::vector<cuuint32_t> steps;
-  for (size_t axis = 0; axis < recipe.box.size(); ++axis) {
-    // The driver's box is what the elements span, and not how many they are.
-    box.push_back(static_cast<cuuint32_t>(recipe.box[axis] * recipe.step(axis)));
-    steps.push_back(static_cast<cuuint32_t>(recipe.step(axis)));
+  shipped::MapShape shape{.element_bytes = recipe.element_bytes,
+                          .swizzle_bytes = recipe.swizzle_bytes,
+                          .rank = static_cast<int>(recipe.box.size())};
+  std::ranges::copy(recipe.extents, std::begin(shape.extents));
+  std::ranges::copy(recipe.stride_bytes, std::begin(shape.stride_bytes));
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    shape.box[axis] = static_cast<cuuint32_t>(recipe.box[axis]);
+    shape.steps[axis] = static_cast<cuuint32_t>(recipe.step(axis));
   }
-  const std::map<int, CUtensorMapSwizzle> swizzles{{16, CU_TENSOR_MAP_SWIZZLE_NONE},
-                                                   {32, CU_TENSOR_MAP_SWIZZLE_32B},
-                                                   {64, CU_TENSOR_MAP_SWIZZLE_64B},
-                                                   {128, CU_TENSOR_MAP_SWIZZLE_128B}};
-  const CUresult error =
-      encode(static_cast<CUtensorMap*>(map),
-             recipe.element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32, box.size(),
-             base, extents.data(), strides.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-             swizzles.at(recipe.swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult error = shipped::encode_map(static_cast<CUtensorMap*>(map), base, shape);
   if (error != CUDA_SUCCESS) {
     throw Fault(Status::unsupported,
                 fmt::format("the driver refuses a tensor map, with error {}", static_cast<int>(error)));
@@ -241,8 +234,7 @@ class Cuda final : public Device {
 std::string driver_version() {
   int cuda = 0;
   require(cudaDriverGetVersion(&cuda));
-  std::string release;
-  std::ifstream("/sys/module/nvidia/version") >> release;
+  const std::string release = nvidia_driver_release();
   return fmt::format("{}CUDA {}.{}", release.empty() ? "" : release + ", ", cuda / 1000, cuda % 1000 / 10);
 }
 

@@ -3,9 +3,11 @@
 #include <spdlog/spdlog.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "catalogue/errors.hpp"
 #include "catalogue/text.hpp"
+#include "tuner/devices/compiler.hpp"
 #include "tuner/devices/cpu.hpp"
 #include "tuner/devices/cuda.hpp"
 #include "tuner/devices/emulator/emulator.hpp"
@@ -45,6 +47,26 @@ DeviceInfo default_device(int threads) {
     spdlog::warn("this machine has an NVIDIA GPU, but {}", survey.why_none);
   }
   return describe_cpu(threads);
+}
+
+std::string nvidia_driver_release() {
+  std::string release;
+  std::ifstream("/sys/module/nvidia/version") >> release;
+  return release;
+}
+
+bool has_changed_since(const Environment& then) {
+  if (then.device.kind == DeviceKind::cuda) {
+    const std::string release = nvidia_driver_release();
+    return !release.empty() && !then.device.driver.starts_with(release + ',');
+  }
+  const DeviceInfo here = describe_cpu(1);
+  try {
+    return here.model == then.device.model &&
+           (here.driver != then.device.driver || find_toolchain(here).identity != then.toolchain.identity);
+  } catch (const MachineError&) {
+    return false;
+  }
 }
 
 std::unique_ptr<Device> open_device(const DeviceInfo& info) {

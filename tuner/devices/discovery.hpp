@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "kernels/device_info.hpp"
+#include "tuner/environment.hpp"
 
 namespace tiletune {
 
@@ -12,5 +12,11 @@ DeviceInfo find_device(const std::string& name, int threads);
 
 /// The first GPU, else the CPU.
 DeviceInfo default_device(int threads);
+
+/// "580.65.06", or nothing without a driver. Unlike CUDA's own calls, this takes no time.
+std::string nvidia_driver_release();
+
+/// Whether this machine is known to have another driver or compiler than the one that results were measured with.
+bool has_changed_since(const Environment& then);
 
 }  // namespace tiletune

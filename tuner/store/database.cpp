@@ -6,7 +6,6 @@
 #include <charconv>
 #include <filesystem>
 
-#include "catalogue/errors.hpp"
 #include "catalogue/text.hpp"
 
 namespace tiletune {
@@ -14,22 +13,25 @@ namespace {
 
 constexpr int application_id = 0x74696C65;  // "tile"
 constexpr int schema_version = 1;
+constexpr int smallest_page = 512;
 constexpr int busy_milliseconds = 120'000;
 
-// docs/store.md describes each table. The journal stays in its default mode, because WAL needs all processes on
-// one host, and home folders on clusters are network file systems.
+// docs/store.md describes each table. No id depends on the file that it is in, so merging is a union of rows.
+// The journal stays in its default mode, because WAL needs all processes on one host, and home folders on clusters are
+// network file systems.
 constexpr const char* schema = R"(
 CREATE TABLE problems (
   id INTEGER PRIMARY KEY,
-  line TEXT NOT NULL UNIQUE,
+  line TEXT NOT NULL,
+  key TEXT NOT NULL,
   op TEXT NOT NULL,
   dtype TEXT NOT NULL,
   flops REAL NOT NULL,
   bytes REAL NOT NULL
 );
+CREATE INDEX problems_by_key ON problems (key, flops);
 CREATE TABLE environments (
   id INTEGER PRIMARY KEY,
-  identity TEXT NOT NULL UNIQUE,
   device TEXT NOT NULL,
   kind TEXT NOT NULL,
   architecture INTEGER NOT NULL,
@@ -40,6 +42,7 @@ CREATE TABLE environments (
   vector_registers INTEGER NOT NULL,
   driver TEXT NOT NULL,
   compiler TEXT NOT NULL,
+  compiler_identity TEXT NOT NULL,
   seed TEXT NOT NULL,
   timing TEXT NOT NULL,
   rules INTEGER NOT NULL,
@@ -49,17 +52,18 @@ CREATE TABLE environments (
   tensor_flops_per_us REAL
 );
 CREATE TABLE entries (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
   problem INTEGER NOT NULL REFERENCES problems,
   environment INTEGER NOT NULL REFERENCES environments,
   name TEXT NOT NULL,
   count INTEGER NOT NULL,
-  UNIQUE (problem, environment, name)
-);
+  id INTEGER NOT NULL,
+  PRIMARY KEY (problem, environment, name)
+) WITHOUT ROWID;
+CREATE INDEX entries_by_age ON entries (environment, id);
 CREATE TABLE results (
-  id INTEGER PRIMARY KEY,
   problem INTEGER NOT NULL REFERENCES problems,
   environment INTEGER NOT NULL REFERENCES environments,
+  id INTEGER NOT NULL,
   strategy TEXT NOT NULL,
   tiling TEXT NOT NULL,
   fingerprint TEXT NOT NULL,
@@ -71,81 +75,106 @@ CREATE TABLE results (
   time_us REAL,
   spread REAL,
   samples_us TEXT NOT NULL,
-  recorded TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
-);
-CREATE INDEX results_by_candidate ON results (problem, environment, strategy, tiling);
+  PRIMARY KEY (problem, environment, id)
+) WITHOUT ROWID;
+CREATE INDEX failures ON results (strategy, tiling) WHERE status IN ('wrong', 'crashed', 'timeout', 'compile_error');
 CREATE TABLE races (
-  id INTEGER PRIMARY KEY,
   problem INTEGER NOT NULL REFERENCES problems,
   environment INTEGER NOT NULL REFERENCES environments,
+  id INTEGER NOT NULL,
   field TEXT NOT NULL,
   control_us TEXT NOT NULL,
-  recorded TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
-);
-CREATE INDEX races_by_problem ON races (problem, environment);
+  PRIMARY KEY (problem, environment, id)
+) WITHOUT ROWID;
 CREATE TABLE finalists (
-  race INTEGER NOT NULL REFERENCES races,
-  result INTEGER NOT NULL REFERENCES results,
+  problem INTEGER NOT NULL,
+  environment INTEGER NOT NULL,
+  race INTEGER NOT NULL,
+  result INTEGER NOT NULL,
   time_us REAL NOT NULL,
   spread REAL NOT NULL,
   samples_us TEXT NOT NULL,
-  PRIMARY KEY (race, result)
+  PRIMARY KEY (problem, environment, race, result),
+  FOREIGN KEY (problem, environment, race) REFERENCES races,
+  FOREIGN KEY (problem, environment, result) REFERENCES results
 ) WITHOUT ROWID;
 CREATE TABLE sources (
   hash TEXT PRIMARY KEY,
   text TEXT NOT NULL
 );
 CREATE TABLE result_sources (
-  result INTEGER NOT NULL REFERENCES results,
+  problem INTEGER NOT NULL,
+  environment INTEGER NOT NULL,
+  result INTEGER NOT NULL,
   path TEXT NOT NULL,
   hash TEXT NOT NULL REFERENCES sources,
-  PRIMARY KEY (result, path)
+  PRIMARY KEY (problem, environment, result, path),
+  FOREIGN KEY (problem, environment, result) REFERENCES results
 ) WITHOUT ROWID;
 )";
 
-bool is_blank(SQLite::Database& database) {
-  return database
-             .execAndGet(
-                 "SELECT (SELECT count(*) FROM sqlite_master) = 0 AND application_id = 0 FROM pragma_application_id")
-             .getInt() != 0;
-}
-
-void lay_out_tables(SQLite::Database& database) {
-  database.exec("BEGIN IMMEDIATE");
-  if (is_blank(database)) {  // Another process may have been quicker.
-    database.exec(
-        fmt::format("{}PRAGMA application_id = {}; PRAGMA user_version = {};", schema, application_id, schema_version));
-  }
-  database.exec("COMMIT");
-}
-
 }  // namespace
 
-SQLite::Database open_database(const std::string& path, bool create) {
-  if (std::error_code ignored; !create && !std::filesystem::exists(path, ignored)) {
-    throw MachineError("{}: there is no such store; `tiletune run` creates one", path);
+std::mutex& Database::mutex() {
+  static std::mutex one_for_all;
+  return one_for_all;
+}
+
+Database::Database(std::string path, bool create) : path_(std::move(path)) {
+  if (std::error_code ignored; !create && !std::filesystem::exists(path_, ignored)) {
+    throw MachineError("{}: there is no such store; `tiletune run` creates one", path_);
   }
-  try {
-    // Even a reader may have to roll back what a killed run left half done. SQLite falls back to read-only by itself.
-    // An absolute path is never taken for a URI or for :memory:.
-    SQLite::Database database(std::filesystem::absolute(path).string(),
-                              SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), busy_milliseconds);
-    if (create && is_blank(database)) {
-      lay_out_tables(database);
-    }
-    if (database.execAndGet("PRAGMA application_id").getInt() != application_id) {
-      throw MachineError("{}: not a tiletune store; name another file with --db", path);
-    }
-    if (const int version = database.execAndGet("PRAGMA user_version").getInt(); version != schema_version) {
-      throw MachineError("{}: this store has format {}, and this tiletune reads format {}; upgrade tiletune", path,
-                         version, schema_version);
-    }
-    return database;
-  } catch (const SQLite::Exception& error) {
-    throw MachineError(
-        "{}: {}", path,
-        error.getErrorCode() == SQLITE_NOTADB ? "not a tiletune store; name another file with --db" : error.what());
+  // Even a reader may have to roll back what a killed run left half done. SQLite falls back to read-only by itself.
+  // An absolute path is never taken for a URI or for :memory:.
+  guard([&] {
+    connection_.emplace(std::filesystem::absolute(path_).string(),
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0),
+                        busy_milliseconds);
+  });
+  if (create && read([&] { return is_blank(); })) {
+    write([&] {
+      if (is_blank()) {  // Another process may have been quicker.
+        connection_->exec(fmt::format("{}PRAGMA application_id = {}; PRAGMA user_version = {};", schema, application_id,
+                                      schema_version));
+      }
+    });
   }
+  read([&] { check_format(); });
+}
+
+bool Database::is_blank() {
+  return connection_->execAndGet("SELECT count(*) + (SELECT * FROM pragma_application_id) FROM sqlite_master")
+                 .getInt64() == 0 &&
+         std::filesystem::file_size(path_) % smallest_page == 0;
+}
+
+void Database::check_format() {
+  const auto pragma = [&](const char* name) {
+    return connection_->execAndGet(fmt::format("PRAGMA {}", name)).getInt();
+  };
+  if (pragma("application_id") != application_id) {
+    fail(SQLite::Exception("", SQLITE_NOTADB));
+  }
+  if (const int version = pragma("user_version"); version != schema_version) {
+    throw MachineError("{}: this store has format {}, and this tiletune reads format {}; upgrade tiletune", path_,
+                       version, schema_version);
+  }
+  // SQLite notices missing pages, but reads zeros for the missing end of one.
+  if (std::filesystem::file_size(path_) % pragma("page_size") != 0) {
+    fail(SQLite::Exception("", SQLITE_CORRUPT));
+  }
+}
+
+void Database::fail(const SQLite::Exception& error) const {
+  static const std::map<int, const char*> causes{
+      {SQLITE_NOTADB, "not a tiletune store; name another file with --db"},
+      {SQLITE_CORRUPT, "the store is truncated or damaged; copy it again, or name another file with --db"},
+      {SQLITE_READONLY, "the store or its folder is read-only; name another file with --db"},
+      {SQLITE_FULL, "the disk is full; all earlier results are kept, and the same command resumes"},
+      {SQLITE_IOERR, "the store cannot be read or written; is the disk full, or over a quota?"},
+      {SQLITE_BUSY, "another process has kept the store locked for two minutes"}};
+  const auto cause = causes.find(error.getErrorCode());
+  throw MachineError("{}: {}", path_, cause != causes.end() ? cause->second : error.what());
 }
 
 template <class Number>

@@ -1,11 +1,13 @@
 #include "tuner/store/store.hpp"
 
-#include <algorithm>
-#include <map>
-#include <mutex>
+#include <sqlite3.h>
 
-#include "catalogue/errors.hpp"
-#include "catalogue/problem_lines.hpp"
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <unordered_set>
+
+#include "catalogue/key.hpp"
 #include "tuner/hash.hpp"
 #include "tuner/statistics.hpp"
 #include "tuner/store/database.hpp"
@@ -13,69 +15,29 @@
 namespace tiletune {
 namespace {
 
-constexpr const char* reading = "BEGIN";
-constexpr const char* writing = "BEGIN IMMEDIATE";
-constexpr std::array timing_names{"none", "cold", "warm"};
-constexpr std::array kind_names{"cuda", "cpu", "emulator"};
+/// Nanoseconds since 1970, so that rows of different stores fall into order. A clock that is behind still counts on
+/// from the `latest` row.
+int64_t next_id(Query&& latest) {
+  latest.step();
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  return std::max<int64_t>(now.count(), latest[0].getInt64() + 1);
+}
 
-std::mutex transaction_mutex;
-
-/// A statement with its parameters bound.
-struct Query : SQLite::Statement {
-  template <class... Values>
-  Query(SQLite::Database& database, const char* sql, const Values&... values) : Statement(database, sql) {
-    int index = 0;
-    (bind_value(++index, values), ...);
-  }
-
-  template <class T>
-  void bind_value(int index, const T& value) {
-    bind(index, value);
-  }
-  void bind_value(int index, std::string_view value) { bind(index, std::string(value)); }
-  void bind_value(int index, const std::optional<double>& value) { value ? bind(index, *value) : bind(index); }
-
-  int64_t number(const char* column) { return getColumn(column).getInt64(); }
-  std::string text(const char* column) { return getColumn(column).getString(); }
-};
-
-int64_t environment_id(SQLite::Database& database, const Environment& environment) {
+int64_t add_environment(Database& database, const Environment& environment) {
   const DeviceInfo& device = environment.device;
-  const char* timing = timing_names.at(static_cast<size_t>(environment.timing));
-  const std::string identity =
-      hash_of(fmt::format("{}\n{}\n{}\n{} {} {} {}", device.model, device.driver, environment.toolchain.identity,
-                          device.multiprocessors, environment.seed, timing, reference::rules_version));
-  Query(database,
-        "INSERT OR IGNORE INTO environments (identity, device, kind, architecture, multiprocessors, shared_bytes, "
-        "cache_bytes, vector_bytes, vector_registers, driver, compiler, seed, timing, rules) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        identity, device.model, kind_names.at(static_cast<size_t>(device.kind)), device.architecture,
-        device.multiprocessors, device.shared_bytes_per_cube, device.cache_bytes, device.vector_bytes,
-        device.vector_registers, device.driver, environment.toolchain.name, std::to_string(environment.seed), timing,
-        reference::rules_version)
-      .exec();
-  Query found(database, "SELECT id FROM environments WHERE identity = ?", identity);
-  found.executeStep();
-  return found.number("id");
-}
-
-int64_t problem_id(SQLite::Database& database, const Problem& problem) {
-  Query(database, "INSERT OR IGNORE INTO problems (line, op, dtype, flops, bytes) VALUES (?, ?, ?, ?, ?)", problem.line,
-        problem.op, name_of(problem.dtype), problem.flops, problem.bytes())
-      .exec();
-  Query found(database, "SELECT id FROM problems WHERE line = ?", problem.line);
-  found.executeStep();
-  return found.number("id");
-}
-
-std::optional<Ceilings> read_ceilings(Query& environment) {
-  if (environment.isColumnNull("bytes_per_us")) {
-    return std::nullopt;
-  }
-  return Ceilings{.launches = environment.getColumn("launches_per_us"),
-                  .bytes = environment.getColumn("bytes_per_us"),
-                  .fma_flops = environment.getColumn("fma_flops_per_us"),
-                  .tensor_flops = environment.getColumn("tensor_flops_per_us")};
+  const int64_t id =
+      id_of(fmt::format("{}\n{}\n{}\n{} {} {} {}", device.model, device.driver, environment.toolchain.identity,
+                        device.multiprocessors, environment.seed, name_of(environment.timing), environment.rules));
+  database
+      .query(
+          "INSERT OR IGNORE INTO environments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, "
+          "NULL)",
+          id, device.model, name_of(device.kind), device.architecture, device.multiprocessors,
+          device.shared_bytes_per_cube, device.cache_bytes, device.vector_bytes, device.vector_registers, device.driver,
+          environment.toolchain.name, environment.toolchain.identity, std::to_string(environment.seed),
+          name_of(environment.timing), environment.rules)
+      .run();
+  return id;
 }
 
 Status status_named(std::string_view name) {
@@ -86,226 +48,193 @@ Status status_named(std::string_view name) {
   return static_cast<Status>(found - status_names.begin());
 }
 
-std::vector<Result> read_results(SQLite::Database& database, const Shelf& shelf) {
-  std::vector<Result> results;
-  // With max(), SQLite takes the other columns from the row that has it.
-  Query row(
-      database,
-      "SELECT max(id) AS id, strategy, tiling, vendor, approximate, status, reason, reproduce, samples_us, fingerprint "
-      "FROM results WHERE problem = ? AND environment = ? GROUP BY strategy, tiling ORDER BY 1",
-      shelf.problem, shelf.environment);
-  while (row.executeStep()) {
-    results.push_back({.strategy = row.text("strategy"),
-                       .tiling = row.text("tiling"),
-                       .vendor = row.number("vendor") != 0,
-                       .approximate = row.number("approximate") != 0,
-                       .status = status_named(row.text("status")),
-                       .reason = row.text("reason"),
-                       .reproduce = row.text("reproduce"),
-                       .samples_us = from_list<double>(row.text("samples_us")),
-                       .fingerprint = row.text("fingerprint"),
-                       .id = row.number("id")});
-  }
-  return results;
-}
-
-std::vector<Race> read_races(SQLite::Database& database, const Shelf& shelf) {
-  std::vector<Race> races;
-  Query row(database,
-            "SELECT id, field, control_us, result, samples_us FROM races JOIN finalists ON race = id "
-            "WHERE problem = ? AND environment = ? ORDER BY id, result",
-            shelf.problem, shelf.environment);
-  for (int64_t last = 0; row.executeStep(); last = row.number("id")) {
-    if (row.number("id") != last) {
-      races.push_back(
-          {.field = from_list<int64_t>(row.text("field")), .control_us = from_list<double>(row.text("control_us"))});
-    }
-    races.back().entries.push_back(
-        {.result = row.number("result"), .samples_us = from_list<double>(row.text("samples_us"))});
-  }
-  return races;
-}
-
-/// A check's verdicts add to a run's results, and overrule them where they are later failures.
-void add_verdicts(std::vector<Result>& results, const std::vector<Result>& verdicts) {
-  std::map<std::pair<std::string, std::string>, size_t> places;
-  for (size_t i = 0; i < results.size(); ++i) {
-    places[{results[i].strategy, results[i].tiling}] = i;
-  }
-  for (const Result& verdict : verdicts) {
-    const auto found = places.find({verdict.strategy, verdict.tiling});
-    if (found == places.end()) {
-      results.push_back(verdict);
-    } else if (Result& timed = results[found->second];
-               verdict.id > timed.id &&
-               (is_failure(verdict.status) || (verdict.status == Status::passed && !timed.is_timed()))) {
-      timed = verdict;
-    }
-  }
-}
-
-/// The latest shelves of one problem, name and device.
-struct Sighting {
-  Standing standing;
-  std::optional<Shelf> run;
-  std::optional<Shelf> check;
-};
-
-std::vector<Sighting> read_sightings(SQLite::Database& database) {
-  std::vector<Sighting> sightings;
-  std::map<std::tuple<int64_t, std::string, std::string>, size_t> places;
-  Query row(database,
-            "SELECT problem, environment, name, count, line, environments.* FROM entries "
-            "JOIN problems ON problems.id = problem JOIN environments ON environments.id = environment "
-            "WHERE EXISTS (SELECT 1 FROM results WHERE results.problem = entries.problem "
-            "AND results.environment = entries.environment) ORDER BY entries.id");
-  while (row.executeStep()) {
-    const Shelf shelf{.problem = row.number("problem"), .environment = row.number("environment")};
-    const auto [place, is_new] =
-        places.try_emplace({shelf.problem, row.text("name"), row.text("device")}, sightings.size());
-    if (is_new) {
-      sightings.push_back(
-          {.standing = {.problem = parse_problem_line(row.text("line"), "the store"), .device = row.text("device")}});
-    }
-    auto& [standing, run, check] = sightings[place->second];
-    standing.problem.name = row.text("name");
-    standing.problem.count = row.number("count");
-    const std::string timing = row.text("timing");
-    (timing == "none" ? check : run) = shelf;
-    if (const std::optional<Ceilings> ceilings = read_ceilings(row)) {
-      standing.floor = floor_of(standing.problem, *ceilings, timing == "warm" ? row.number("cache_bytes") : 0);
-    }
-  }
-  return sightings;
-}
+// A ceiling is the most that was ever measured, and a name has the count of its latest run.
+constexpr const char* union_of_rows = R"(
+INSERT OR IGNORE INTO problems SELECT * FROM other.problems;
+INSERT INTO environments SELECT * FROM other.environments WHERE true ON CONFLICT (id) DO UPDATE SET
+  cache_bytes = max(cache_bytes, excluded.cache_bytes),
+  launches_per_us = coalesce(max(launches_per_us, excluded.launches_per_us), launches_per_us, excluded.launches_per_us),
+  bytes_per_us = coalesce(max(bytes_per_us, excluded.bytes_per_us), bytes_per_us, excluded.bytes_per_us),
+  fma_flops_per_us =
+    coalesce(max(fma_flops_per_us, excluded.fma_flops_per_us), fma_flops_per_us, excluded.fma_flops_per_us),
+  tensor_flops_per_us =
+    coalesce(max(tensor_flops_per_us, excluded.tensor_flops_per_us), tensor_flops_per_us, excluded.tensor_flops_per_us);
+INSERT INTO entries SELECT * FROM other.entries WHERE true ON CONFLICT (problem, environment, name) DO UPDATE SET
+  count = excluded.count, id = excluded.id WHERE (excluded.id, excluded.count) > (id, count);
+INSERT OR IGNORE INTO results SELECT * FROM other.results;
+INSERT OR IGNORE INTO races SELECT * FROM other.races;
+INSERT OR IGNORE INTO finalists SELECT * FROM other.finalists;
+INSERT OR IGNORE INTO sources SELECT * FROM other.sources;
+INSERT OR IGNORE INTO result_sources SELECT * FROM other.result_sources;
+)";
 
 }  // namespace
 
-Store::Store(std::string path, bool create) : path_(std::move(path)) {
-  const std::scoped_lock lock(transaction_mutex);
-  database_ = std::make_unique<SQLite::Database>(open_database(path_, create));
-}
+int64_t problem_id(const Problem& problem) { return id_of(problem.line); }
+
+Store::Store(std::string path, bool create) : database_(std::make_unique<Database>(std::move(path), create)) {}
 
 Store::~Store() = default;
 
-void Store::freeze_all() { transaction_mutex.lock(); }
-
-template <class Work>
-auto Store::transaction(const char* begin, Work work) {
-  const std::scoped_lock lock(transaction_mutex);
-  // After a commit there is nothing to roll back, and the attempt is harmless.
-  const std::shared_ptr<void> roll_back(nullptr, [&](void*) { database_->tryExec("ROLLBACK"); });
-  try {
-    database_->exec(begin);
-    if constexpr (std::is_void_v<decltype(work(*database_))>) {
-      work(*database_);
-      database_->exec("COMMIT");
-    } else {
-      auto value = work(*database_);
-      database_->exec("COMMIT");
-      return value;
-    }
-  } catch (const SQLite::Exception& error) {
-    throw MachineError("{}: {}", path_, error.what());
-  }
-}
+void Store::freeze_all() { Database::freeze_all(); }
 
 std::vector<Shelf> Store::enter(const Environment& environment, const std::vector<Problem>& problems) {
-  return transaction(writing, [&](SQLite::Database& database) {
-    const int64_t here = environment_id(database, environment);
+  return database_->write([&] {
+    const int64_t here = add_environment(*database_, environment);
+    const int64_t first = next_id(database_->query(
+        "SELECT max((SELECT max(id) FROM entries WHERE environment = environments.id)) FROM environments"));
     std::vector<Shelf> shelves;
     for (const Problem& problem : problems) {
-      shelves.push_back({.problem = problem_id(database, problem), .environment = here});
-      Query(database, "INSERT OR REPLACE INTO entries (problem, environment, name, count) VALUES (?, ?, ?, ?)",
-            shelves.back().problem, here, problem.name, problem.count)
-          .exec();
+      const int64_t id = problem_id(problem);
+      database_
+          ->query("INSERT OR IGNORE INTO problems VALUES (?, ?, ?, ?, ?, ?, ?)", id, problem.line, key_text(problem),
+                  problem.op, name_of(problem.dtype), problem.flops, problem.bytes())
+          .run();
+      // A problem that one catalogue lists twice is called as often as both say.
+      database_
+          ->query(
+              "INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (problem, environment, name) DO UPDATE "
+              "SET count = ?4 + iif(id >= ?6, count, 0), id = iif(id >= ?6, id, ?5)",
+              id, here, problem.name, problem.count, first + std::ssize(shelves), first)
+          .run();
+      shelves.push_back({.problem = id, .environment = here});
     }
     return shelves;
   });
 }
 
 std::optional<Ceilings> Store::ceilings(int64_t environment) {
-  return transaction(reading, [&](SQLite::Database& database) {
-    Query row(database, "SELECT * FROM environments WHERE id = ?", environment);
-    return row.executeStep() ? read_ceilings(row) : std::nullopt;
+  return database_->read([&]() -> std::optional<Ceilings> {
+    Query row = database_->query(
+        "SELECT launches_per_us, bytes_per_us, fma_flops_per_us, tensor_flops_per_us FROM environments "
+        "WHERE id = ? AND bytes_per_us IS NOT NULL",
+        environment);
+    if (!row.step()) {
+      return std::nullopt;
+    }
+    return Ceilings{.launches = row[0], .bytes = row[1], .fma_flops = row[2], .tensor_flops = row[3]};
   });
 }
 
 void Store::set_ceilings(int64_t environment, const Ceilings& ceilings) {
-  transaction(writing, [&](SQLite::Database& database) {
-    Query(
-        database,
-        "UPDATE environments SET launches_per_us = ?, bytes_per_us = ?, fma_flops_per_us = ?, tensor_flops_per_us = ? "
-        "WHERE id = ?",
-        ceilings.launches, ceilings.bytes, ceilings.fma_flops, ceilings.tensor_flops, environment)
-        .exec();
+  database_->write([&] {
+    database_
+        ->query(
+            "UPDATE environments SET launches_per_us = ?, bytes_per_us = ?, fma_flops_per_us = ?, "
+            "tensor_flops_per_us = ? WHERE id = ?",
+            ceilings.launches, ceilings.bytes, ceilings.fma_flops, ceilings.tensor_flops, environment)
+        .run();
   });
 }
 
 std::vector<Result> Store::results(const Shelf& shelf) {
-  return transaction(reading, [&](SQLite::Database& database) { return read_results(database, shelf); });
+  return database_->read([&] {
+    std::vector<Result> results;
+    std::unordered_set<std::string> seen;
+    Query row = database_->query(
+        "SELECT strategy, tiling, vendor, approximate, status, reason, reproduce, samples_us, fingerprint, id "
+        "FROM results WHERE problem = ? AND environment = ? ORDER BY id DESC",
+        shelf.problem, shelf.environment);
+    while (row.step()) {
+      Result result{.strategy = row[0].getText(), .tiling = row[1].getText()};
+      if (seen.insert(result.candidate()).second) {
+        result.vendor = row[2].getInt() != 0;
+        result.approximate = row[3].getInt() != 0;
+        result.status = status_named(row[4].getText());
+        result.reason = row[5].getText();
+        result.reproduce = row[6].getText();
+        result.samples_us = from_list<double>(row[7].getText());
+        result.fingerprint = row[8].getText();
+        result.id = row[9].getInt64();
+        results.push_back(std::move(result));
+      }
+    }
+    std::ranges::reverse(results);
+    return results;
+  });
 }
 
 void Store::add(const Shelf& shelf, std::span<Result* const> results) {
-  transaction(writing, [&](SQLite::Database& database) {
+  database_->write([&] {
+    int64_t id = next_id(database_->query("SELECT max(id) FROM results WHERE problem = ?", shelf.problem));
     for (Result* result : results) {
       const auto of_samples = [&](auto statistic) {
         return result->is_timed() ? std::optional(statistic(result->samples_us)) : std::nullopt;
       };
-      Query(database,
-            "INSERT INTO results (problem, environment, strategy, tiling, fingerprint, vendor, approximate, status, "
-            "reason, reproduce, time_us, spread, samples_us) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            shelf.problem, shelf.environment, result->strategy, result->tiling, result->fingerprint,
-            static_cast<int>(result->vendor), static_cast<int>(result->approximate), name_of(result->status),
-            result->reason, result->reproduce, of_samples(median), of_samples(spread), to_list(result->samples_us))
-          .exec();
-      result->id = database.getLastInsertRowid();
+      result->id = id++;
+      database_
+          ->query("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", shelf.problem,
+                  shelf.environment, result->id, result->strategy, result->tiling, result->fingerprint, result->vendor,
+                  result->approximate, name_of(result->status), result->reason, result->reproduce, of_samples(median),
+                  of_samples(spread), to_list(result->samples_us))
+          .run();
     }
   });
 }
 
 std::vector<Race> Store::races(const Shelf& shelf) {
-  return transaction(reading, [&](SQLite::Database& database) { return read_races(database, shelf); });
+  return database_->read([&] {
+    std::vector<Race> races;
+    Query race =
+        database_->query("SELECT id, field, control_us FROM races WHERE problem = ? AND environment = ? ORDER BY id",
+                         shelf.problem, shelf.environment);
+    while (race.step()) {
+      races.push_back(
+          {.field = from_list<int64_t>(race[1].getText()), .control_us = from_list<double>(race[2].getText())});
+      Query finalist = database_->query(
+          "SELECT result, samples_us FROM finalists WHERE problem = ? AND environment = ? AND race = ?", shelf.problem,
+          shelf.environment, race[0].getInt64());
+      while (finalist.step()) {
+        races.back().entries.push_back(
+            {.result = finalist[0].getInt64(), .samples_us = from_list<double>(finalist[1].getText())});
+      }
+    }
+    return races;
+  });
 }
 
 void Store::add(const Shelf& shelf, const Race& race, int64_t winner, const std::vector<SourceFile>& winner_sources) {
-  transaction(writing, [&](SQLite::Database& database) {
-    Query(database, "INSERT INTO races (problem, environment, field, control_us) VALUES (?, ?, ?, ?)", shelf.problem,
-          shelf.environment, to_list(race.field), to_list(race.control_us))
-        .exec();
-    const int64_t id = database.getLastInsertRowid();
+  const auto [problem, environment] = shelf;
+  database_->write([&, problem = problem, environment = environment] {
+    const int64_t id = next_id(database_->query("SELECT max(id) FROM races WHERE problem = ?", problem));
+    database_
+        ->query("INSERT INTO races VALUES (?, ?, ?, ?, ?)", problem, environment, id, to_list(race.field),
+                to_list(race.control_us))
+        .run();
     for (const auto& [result, samples] : race.entries) {
-      Query(database, "INSERT INTO finalists VALUES (?, ?, ?, ?, ?)", id, result, median(samples), spread(samples),
-            to_list(samples))
-          .exec();
+      database_
+          ->query("INSERT INTO finalists VALUES (?, ?, ?, ?, ?, ?, ?)", problem, environment, id, result,
+                  median(samples), spread(samples), to_list(samples))
+          .run();
     }
     for (const auto& [path, text] : winner_sources) {
       const std::string hash = hash_of(text);
-      Query(database, "INSERT OR IGNORE INTO sources VALUES (?, ?)", hash, text).exec();
-      Query(database, "INSERT OR IGNORE INTO result_sources VALUES (?, ?, ?)", winner, path, hash).exec();
+      database_->query("INSERT OR IGNORE INTO sources VALUES (?, ?)", hash, text).run();
+      database_
+          ->query("INSERT OR IGNORE INTO result_sources VALUES (?, ?, ?, ?, ?)", problem, environment, winner, path,
+                  hash)
+          .run();
     }
   });
 }
 
-std::vector<Standing> Store::standings(const std::function<bool(const Result&)>& wanted) {
-  return transaction(reading, [&](SQLite::Database& database) {
-    std::vector<Standing> standings;
-    for (auto& [standing, run, check] : read_sightings(database)) {
-      standing.timed = run.has_value();
-      if (run) {
-        standing.results = read_results(database, *run);
-      }
-      if (check) {
-        add_verdicts(standing.results, read_results(database, *check));
-      }
-      std::erase_if(standing.results, std::not_fn(wanted));
-      if (run) {
-        standing.decide(read_races(database, *run));
-      }
-      standings.push_back(std::move(standing));
+void Store::verify() const {
+  database_->read([&] {
+    if (Query verdict = database_->query("PRAGMA quick_check(1)"); !verdict.step() || verdict[0].getString() != "ok") {
+      throw SQLite::Exception("", SQLITE_CORRUPT);
     }
-    return standings;
   });
+}
+
+void Store::merge(const Store& other) {
+  const std::filesystem::path path = std::filesystem::absolute(other.database().path());
+  if (std::filesystem::equivalent(path, database_->path())) {
+    return;
+  }
+  database_->guard([&] { database_->query("ATTACH ? AS other", path.string()).run(); });
+  // BEGIN IMMEDIATE would lock the other store for writing too.
+  database_->read([&] { database_->execute(union_of_rows); });
+  database_->guard([&] { database_->execute("DETACH other"); });
 }
 
 }  // namespace tiletune

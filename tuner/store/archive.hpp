@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+
+#include "tuner/store/store.hpp"
+
+namespace tiletune {
+
+/// One problem, under one name, on one device.
+struct Sighting {
+  std::string line;
+  std::string name;
+  int64_t count = 1;
+  std::string device;
+  std::optional<Shelf> run;    ///< Its latest timed run.
+  std::optional<Shelf> check;  ///< Its latest untimed one.
+};
+
+/// A store as reports and look-ups read it. It holds no lock between calls, so a slow reader never stalls a run.
+class Archive {
+ public:
+  explicit Archive(Store& store);
+
+  /// For each device, the environment in which it was last timed, or else checked.
+  [[nodiscard]] std::vector<std::shared_ptr<const Environment>> devices() const;
+
+  /// In the order in which they were run.
+  std::vector<Sighting> sightings();
+  /// The one with the latest run, if the problem was ever run on this device.
+  std::optional<Sighting> latest(int64_t problem, const std::string& device);
+  /// The same for the largest problems that have this key.
+  std::vector<Sighting> largest_with_key(const std::string& key, const std::string& device, size_t most);
+
+  /// The run's results with the verdicts of any later check, as far as they are `wanted`.
+  Standing standing(const Sighting& sighting, const std::function<bool(const Result&)>& wanted = {});
+
+  /// Whether the candidate has failed on this problem, or on any, and no other build of it has passed there since.
+  /// The emulator's verdicts count for every GPU.
+  bool has_failed(const Result& candidate, const DeviceInfo& device, std::optional<int64_t> problem);
+
+ private:
+  Store& store_;
+  std::map<int64_t, std::shared_ptr<const Environment>> environments_;
+  /// Those of them that have entries, the last used at the end.
+  std::vector<std::shared_ptr<const Environment>> used_;
+};
+
+}  // namespace tiletune
