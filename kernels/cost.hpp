@@ -11,8 +11,8 @@ constexpr double launch = 3000;
 constexpr double memory_bytes_per_cycle = 14;
 constexpr double cache_bytes_per_cycle = 40;
 // Multiply-adds in 16-bit types. TF32 has half as many.
-constexpr double mma_per_cycle = 2500;
-constexpr double wgmma_per_cycle = 4096;
+constexpr double mma_per_cycle = 1250;
+constexpr double wgmma_per_cycle = 2048;
 
 inline double fma_per_cycle(const DeviceInfo& device) { return device.is_gpu() ? 128 : device.vector_bytes / 2.0; }
 
