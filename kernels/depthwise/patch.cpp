@@ -14,7 +14,7 @@ Tilings defaults(const DeviceInfo& device) {
   if (device.is_gpu()) {
     return ((each("line", {8}) * blocks({{2, 2, 9}, {1, 4, 9}})) +
             (each("line", {4}) * blocks({{2, 4, 27}, {4, 4, 9}, {1, 8, 16}})) +
-            (each("line", {2}) * blocks({{3, 4, 49}, {4, 4, 27}, {2, 8, 27}, {1, 16, 32}, {1, 28, 32}})) +
+            (each("line", {2}) * blocks({{3, 4, 49}, {4, 4, 27}, {2, 8, 27}, {1, 16, 32}, {1, 24, 32}})) +
             (each("line", {1}) * blocks({{4, 4, 49}, {4, 8, 81}, {1, 16, 32}}))) *
            each("split_waves", {1, 2});
   }
