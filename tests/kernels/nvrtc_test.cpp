@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "catalogue/problem_lines.hpp"
 #include "catalogue/sources.hpp"
 #include "catalogue/text.hpp"
@@ -75,6 +77,27 @@ TEST_F(Nvrtc, EveryDefaultTilingCompilesForHopperWithoutSpillsOrSerialisedProduc
 
 TEST_F(Nvrtc, EveryStrategyCompilesForAmpereInEveryType) {
   EXPECT_THAT(compile(one_of_each_tiling(80, true), 80), testing::Each(HasSubstr("for 'sm_80'")));
+}
+
+TEST_F(Nvrtc, EachHeadlineDepthwiseLayerHasAPlanThatFillsHopperWithoutSpills) {
+  const DeviceInfo device = absent_gpu(90);
+  std::vector<Plan> plans;
+  for (const Problem& problem : read_source("headline")) {
+    if (built_in("depthwise.patch").is_for(problem)) {
+      const auto cycles = [](const Candidate& one) {
+        return one.plan ? one.plan->cycles.value_or(INFINITY) : INFINITY;
+      };
+      const Candidate likeliest = std::ranges::min(list_candidates(problem, device, all_of_ours()), {}, cycles);
+      const Plan& plan = plans.emplace_back(likeliest.plan.value_or(Plan()));
+      EXPECT_THAT(likeliest.result.strategy, testing::StartsWith("depthwise.")) << problem.line;
+      EXPECT_TRUE(std::ranges::any_of(plan.launches, [&](const Launch& launch) {
+        return launch.kernel.entry.find("depthwise::") != std::string::npos &&
+               volume(launch.cubes) >= device.multiprocessors;
+      })) << problem.line;
+    }
+  }
+  EXPECT_EQ(plans.size(), 24);
+  EXPECT_THAT(compile(plans, 90), testing::Each(HasSubstr(" 0 bytes spill stores")));
 }
 
 TEST_F(Nvrtc, UsersKernelsCompileUnchanged) {
