@@ -263,8 +263,8 @@ class DirectCube {
   int* const spot_offsets_ = reinterpret_cast<int*>(patch_ + job_.spots_at);
   int* const term_offsets_ = reinterpret_cast<int*>(patch_ + job_.terms_at);
   int spots_ = 0;
-  Lookahead next_source_;
-  Lookahead next_target_;
+  BoxLookahead next_source_;
+  BoxLookahead next_target_;
 };
 
 template <class Config>

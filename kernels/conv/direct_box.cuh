@@ -1,7 +1,7 @@
 #pragma once
 
+#include "kernels/conv/box_lookahead.cuh"
 #include "kernels/conv/direct_job.cuh"
-#include "kernels/conv/lookahead.cuh"
 
 // What a DirectJob copies and lists. Each product is of a spot, which is a pixel or a line of them, and a term, which
 // is a channel under a tap. The patch has its source at the sum of their offsets.
@@ -129,7 +129,7 @@ class DirectBox {
 
   /// Of one group's source.
   template <class T>
-  [[nodiscard]] Lookahead look_at(const T* source, Index turns) const {
+  [[nodiscard]] BoxLookahead look_at(const T* source, Index turns) const {
     const Window& window = job_.window;
     Runs runs{{{extents_[0], window.source.outer}, {window.ins, window.source.channel}}};
     source += corner_[0] * window.source.outer;

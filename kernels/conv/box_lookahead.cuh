@@ -5,12 +5,12 @@
 namespace tiletune::conv {
 
 /// Asks for the cache lines that a later copy will touch, a few at a time, so that memory works while the core does.
-class Lookahead {
+class BoxLookahead {
  public:
-  Lookahead() = default;
+  BoxLookahead() = default;
 
   /// Of the side that `runs` copies from, spread over so many `turns`.
-  Lookahead(const void* first, int element_bytes, Runs runs, Index turns) : row_(static_cast<const char*>(first)) {
+  BoxLookahead(const void* first, int element_bytes, Runs runs, Index turns) : row_(static_cast<const char*>(first)) {
     for (Run& run : runs.at) {
       run.to = run.from *= element_bytes;
     }
