@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/matmul/shuffle.cuh"
 #include "kernels/tile/line_io.cuh"
 
 // Copies between any strides and types on the CPU, in whole lines or small transposed squares where it can.
@@ -78,22 +79,22 @@ void for_each_tile(const From* from, To* to, Run outer, Run inner, Visit visit) 
   }
 }
 
-template <class From, class To>
-void transpose_square(const From* from, Index from_pitch, To* to, Index to_pitch) {
-  Lanes<float, 4>::Type pairs[4];
-  TILETUNE_UNROLL
-  for (int i = 0; i < 4; i += 2) {
-    const auto upper = tile::load_line<4>(from + (i * from_pitch)).at;
-    const auto lower = tile::load_line<4>(from + ((i + 1) * from_pitch)).at;
-    pairs[i] = __builtin_shufflevector(upper, lower, 0, 4, 1, 5);
-    pairs[i + 1] = __builtin_shufflevector(upper, lower, 2, 6, 3, 7);
-  }
-  TILETUNE_UNROLL
-  for (int i = 0; i < 2; ++i) {
-    tile::store_line<To, 4>(to + (2 * i * to_pitch), {__builtin_shufflevector(pairs[i], pairs[i + 2], 0, 1, 4, 5)});
-    tile::store_line<To, 4>(to + (((2 * i) + 1) * to_pitch),
-                            {__builtin_shufflevector(pairs[i], pairs[i + 2], 2, 3, 6, 7)});
-  }
+template <int Side, class From, class To>
+void copy_squares(const From* from, To* to, Run along, Run across) {
+  const auto copy = [&](const From* in, To* out) {
+    tile::Line<float, Side> lines[Side];
+    TILETUNE_UNROLL
+    for (int i = 0; i < Side; ++i) {
+      lines[i] = tile::load_line<Side>(in + (i * along.from));
+    }
+    tile::transpose(lines);
+    TILETUNE_UNROLL
+    for (int i = 0; i < Side; ++i) {
+      tile::store_line(out + (i * across.to), lines[i]);
+    }
+  };
+  const bool is_narrow = across.extent < 16;
+  for_each_tile<Side, Side>(from, to, is_narrow ? across : along, is_narrow ? along : across, copy);
 }
 
 template <int Width, class From, class To>
@@ -110,10 +111,10 @@ void copy_matrix(const From* from, To* to, Run along, Run across) {
     copy_rows<Width>(from, to, across, {along.extent, 1, 1});
   } else if (writes_lines && along.from == 1) {
     copy_rows<4>(from, to, across, {along.extent, 1, 1});
+  } else if (writes_lines && across.from == 1 && least(along.extent, across.extent) >= Width) {
+    copy_squares<Width>(from, to, along, across);
   } else if (writes_lines && across.from == 1 && across.extent >= 4) {
-    const bool is_narrow = across.extent < 16;
-    for_each_tile<4, 4>(from, to, is_narrow ? across : along, is_narrow ? along : across,
-                        [&](const From* in, To* out) { transpose_square(in, along.from, out, across.to); });
+    copy_squares<4>(from, to, along, across);
   } else {
     const bool is_short = along.extent < least(across.extent, 8);
     copy_rows<1>(from, to, is_short ? along : across, is_short ? across : along);
@@ -122,7 +123,7 @@ void copy_matrix(const From* from, To* to, Run along, Run across) {
 
 /// No extent may be zero.
 template <int Width, class From, class To>
-[[gnu::noinline]] void copy_box(const From* from, To* to, const Runs& all) {
+[[gnu::noinline, gnu::flatten]] void copy_box(const From* from, To* to, const Runs& all) {
   Runs runs = all.simplified();
   const Run along = runs.remove(0);
   int contiguous = 0;

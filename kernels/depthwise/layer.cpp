@@ -162,7 +162,7 @@ Effort Layer::effort() const {
   double taps = 1;
   double targets = 1;
   for (const Lattice& axis : axes) {
-    effort.links *= static_cast<double>(axis.block / grain_of(axis)) * axis.chunk;
+    effort.links *= static_cast<double>(axis.block) / grain_of(axis) * axis.chunk;
     effort.loads *= axis.sources(axis.block);
     taps *= axis.chunk;
     targets *= axis.block;

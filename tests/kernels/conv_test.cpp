@@ -29,7 +29,7 @@ class ConvValues : public Cli {
     auto factor = factors.begin();
     for (const Operand& operand : problem.operands) {
       if (!operand.written) {
-        write(operand.name + ".npy", as_npy(reference::generate(operand.elements(), *factor++), operand));
+        write(operand.name + ".npy", as_npy(reference::generate(operand.elements(), std::cref(*factor++)), operand));
       }
       arguments.emplace_back(operand.written ? "--out" : "--in");
       arguments.push_back(operand.name + "=" + operand.name + ".npy");
