@@ -1,5 +1,8 @@
 #include "kernels/matmul/unit.cuh"
 
+#include <algorithm>
+#include <numeric>
+
 #include "kernels/matmul/planner.hpp"
 #include "kernels/matmul/strategies.hpp"
 
@@ -45,30 +48,36 @@ Tilings wide(const DeviceInfo& device) {
 }
 
 Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
-  const int line = tiling["line"];
+  // A ragged line goes a lane at a time, so on the CPU fewer columns than a line get shorter ones that fit exactly.
+  const bool is_narrow = !device.is_gpu() && planner.n() < tiling["line"];
+  const int line = is_narrow ? std::gcd(planner.shape().n, tiling["line"]) : tiling["line"];
+  const int lines = is_narrow ? planner.shape().n / line : tiling["lines"];
+  const int across = is_narrow ? 1 : tiling["across"];
   const tile::Partitioning<5> partitioning = unit_partitioning({.rows = tiling["rows"],
-                                                                .columns = tiling["lines"] * line,
+                                                                .columns = lines * line,
                                                                 .down = tiling["down"],
-                                                                .across = tiling["across"],
+                                                                .across = across,
                                                                 .batches = tiling["batches"],
                                                                 .planes = tiling["planes"]});
   const bool b_lines = planner.has_lines(planner.b, Along::rows, line);
-  const double loads = tiling["rows"] + (tiling["lines"] * (b_lines ? 1 : line));
-  const double block = tiling["rows"] * tiling["lines"] * line;
+  const double loads = tiling["rows"] + (lines * (b_lines ? 1 : line));
+  const double block = tiling["rows"] * lines * line;
   const TileShape tile{
       .rows = partitioning.cube_extent(M),
       .columns = partitioning.cube_extent(N),
       .depth = tiling["depth"],
       .multiply_adds_per_cycle = std::min(cost::fma_per_cycle(device) / 2, block / loads * (device.is_gpu() ? 16 : 1)),
       .leaf_rows = tiling["rows"],
-      .leaf_columns = tiling["lines"] * line};
+      .leaf_columns = lines * line};
   if (const auto refusal = planner.split(tile, tiling["split_waves"])) {
     return *refusal;
   }
-  const Config config =
-      planner.config(line)
-          .flag("b_lines", b_lines)
-          .tunables(tiling, {"rows", "lines", "line", "depth", "down", "across", "batches", "planes"});
+  const Config config = planner.config(line)
+                            .flag("b_lines", b_lines)
+                            .tunables(tiling, {"rows", "depth", "down", "batches", "planes"})
+                            .number("lines", lines)
+                            .number("line", line)
+                            .number("across", across);
   return planner.finish(tile, {.kernel = config.instance("matmul/unit.cuh", "matmul::unit"),
                                .cubes = along_x(partitioning.cube_count(space_of(planner.shape()))),
                                .units = along_x(int64_t{tiling["units"]} * tiling["planes"])});
