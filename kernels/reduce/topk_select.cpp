@@ -12,12 +12,15 @@ namespace {
 
 constexpr int maxima_units = 256;
 constexpr int64_t rank_bytes = 8;
+constexpr Index widest_rank_line = 8;
 constexpr int64_t shortest_threshold_row = 2048;
 // The barriers and scans of one pass take as long as waiting for this many loads.
 constexpr double rounds_per_pass = 4;
 
 /// Room for k and some more, so that the selection can stop before it has fixed every digit.
-int64_t capacity_for(const Job& job) { return power_of_two_from(std::min(job.length, job.k + (job.k / 4)) + 8); }
+int64_t capacity_for(const Job& job) {
+  return power_of_two_from(std::max(std::min(job.length, job.k + (job.k / 4) + 8), widest_rank_line));
+}
 
 /// The rounds of a cube that passes over `lines` lines and then sorts.
 double rounds_for(int64_t lines, int passes, const Job& job, int units, const DeviceInfo& device) {

@@ -60,7 +60,7 @@ TILETUNE_DEVICE auto items_in(const typename Config::Input* row, const Job& job,
   };
 }
 
-/// Radix selection over the whole row. `capacity` is at least k.
+/// Radix selection over the whole row. `capacity` is at least k, in whole lines of ranks.
 template <class Config>
 TILETUNE_KERNEL(Config::units, 1)
 topk_radix(const typename Config::Input* x, typename Config::Output* values, u32* indices, u32* workspace,
