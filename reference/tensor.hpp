@@ -29,7 +29,7 @@ constexpr int64_t parallel_from = 1 << 17;
 
 /// A tensor of `value(index)`, computed on all cores.
 template <class Function>
-Tensor generate(int64_t size, Function value) {
+Tensor generate(int64_t size, const Function& value) {
   Tensor tensor(size);
 #pragma omp parallel for if (size > parallel_from)
   for (int64_t index = 0; index < size; ++index) {

@@ -26,6 +26,24 @@ TILETUNE_DEVICE void merge_lanes(RankLine<Width>& line, int distance, bool end_t
   }
 }
 
+/// A step between lines `distance` apart.
+template <bool EndToEnd, int Width>
+TILETUNE_DEVICE void merge_lines(RankLine<Width>* lines, Index count, Index distance) {
+  constexpr int reversal = EndToEnd ? Width - 1 : 0;
+  arch::for_each_index(((count + (2 * distance) - 1) & -(2 * distance)) / 2, [&](Index pair) {
+    const Index low = (2 * pair) - (pair & (distance - 1));
+    const Index high = low ^ (EndToEnd ? (2 * distance) - 1 : distance);
+    if (high < count) {
+      const RankLine<Width> first = lines[low];
+      const RankLine<Width> second = tile::swapped(lines[high], reversal);
+      lines[low] = tile::lanewise([](auto a, auto b) { return a > b ? a : b; }, first, second);
+      lines[high] =
+          tile::swapped(tile::lanewise([](auto a, auto b) { return a > b ? b : a; }, first, second), reversal);
+    }
+  });
+  arch::sync_cube();
+}
+
 /// The buffer must be aligned to a line, and have room for a whole last one.
 template <int Width>
 TILETUNE_DEVICE void sort_ranks(u64* ranks, u32 count) {
@@ -41,22 +59,9 @@ TILETUNE_DEVICE void sort_ranks(u64* ranks, u32 count) {
     }
   }
   for (Index half = 1; half < size; half *= 2) {
-    for (Index distance = half; distance > 0; distance /= 2) {
-      const auto exchange = [&]<bool EndToEnd>(Index pair) {
-        const Index low = (2 * pair) - (pair & (distance - 1));
-        const Index high = low ^ (EndToEnd ? (2 * half) - 1 : distance);
-        if (high < size) {
-          const RankLine<Width> first = lines[low];
-          const RankLine<Width> second = tile::swapped(lines[high], EndToEnd ? Width - 1 : 0);
-          lines[low] = tile::lanewise([](auto a, auto b) { return a > b ? a : b; }, first, second);
-          lines[high] = tile::swapped(tile::lanewise([](auto a, auto b) { return a > b ? b : a; }, first, second),
-                                      EndToEnd ? Width - 1 : 0);
-        }
-      };
-      arch::for_each_index(((size + (2 * distance) - 1) & -(2 * distance)) / 2, [&](Index pair) {
-        distance == half ? exchange.template operator()<true>(pair) : exchange.template operator()<false>(pair);
-      });
-      arch::sync_cube();
+    merge_lines<true>(lines, size, half);
+    for (Index distance = half / 2; distance > 0; distance /= 2) {
+      merge_lines<false>(lines, size, distance);
     }
     for (Index i = 0; Width > 1 && i < size; ++i) {
       merge_lanes(lines[i], Width / 2, false);

@@ -26,7 +26,7 @@ int64_t capacity_for(const Job& job) {
 double rounds_for(int64_t lines, int passes, const Job& job, int units, const DeviceInfo& device) {
   const auto capacity = static_cast<double>(capacity_for(job));
   const double stages = std::log2(capacity) * (std::log2(capacity) + 1) / 2;
-  const double fixed = device.is_gpu() ? rounds_per_pass : Selector::bins / 8;
+  const double fixed = device.is_gpu() ? rounds_per_pass : Selector::bins / 8.0;
   return (passes * (fixed + static_cast<double>(ceil_div(lines, device.is_gpu() ? 4 * units : 1)))) +
          (stages * std::max(capacity / units, 1.0) / (device.is_gpu() ? 16 : 4));
 }
