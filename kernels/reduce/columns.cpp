@@ -10,7 +10,7 @@ namespace {
 // Narrow lines make more loads of the same bytes, and each needs a register.
 constexpr int most_loads = 32;
 // One unit merges the levels of a stack, one after another.
-constexpr int64_t tallest_stack = 32;
+constexpr Index tallest_stack = 32;
 
 Tilings cubes(const std::vector<std::vector<int>>& rows) {
   return table({"across", "down", "bytes", "loads", "split_waves"}, rows);
@@ -50,7 +50,7 @@ int stack_for(const Job& job, int64_t width, int line, int64_t round) {
     return 1;
   }
   const int64_t fewest = line / std::gcd<int64_t>(line, job.extents[0]);
-  const int64_t most = std::min<int64_t>({width / job.extents[0], job.length / (4 * round), tallest_stack});
+  const Index most = std::min({width / job.extents[0], job.length / (4 * round), tallest_stack});
   return static_cast<int>(std::max<int64_t>(most / fewest * fewest, 1));
 }
 

@@ -24,7 +24,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& /*device*
   if (job.along.x != 1 || blocks * line < job.k) {
     return refuse("needs contiguous rows of k groups or more");
   }
-  const SieveRoom room{.ranks = round_up((2 * job.k) + (2 * block_size), line),
+  const SieveRoom room{.ranks = round_up((2 * job.k) + block_size + (2 * line), line),
                        .teams = std::min<int64_t>(ceil_div(teams_per_result * job.k, line), blocks),
                        .blocks = blocks};
   const int64_t rows = rows_for_cpu_cube(job.length);

@@ -9,12 +9,37 @@ namespace tiletune::reduce {
 
 /// A cube's scratch space, in the order in which it lies.
 struct SieveRoom {
-  Index ranks;   ///< At least k and two blocks.
+  Index ranks;   ///< Twice k, a block and two lines.
   Index teams;   ///< Lines of the maxima of several groups: at least k lanes, and no more than there are blocks.
   Index blocks;  ///< Lines of the maxima of groups.
 
   [[nodiscard]] constexpr Index bytes(int line) const { return (ranks * 8) + ((teams + blocks) * line * 4); }
 };
+
+/// A value that k lanes of these lines reach, and unless they tie, not many more.
+template <class T, int Width>
+inline T bar_for(Index k, const tile::Line<T, Width>* lines, Index count) {
+  tile::Line<T, Width> lowest = lines[0];
+  tile::Line<T, Width> highest = lines[0];
+  for (Index i = 1; i < count; ++i) {
+    lowest.at = lines[i].at < lowest.at ? lines[i].at : lowest.at;
+    highest.at = lines[i].at > highest.at ? lines[i].at : highest.at;
+  }
+  T low = tile::fold_lanes(lowest, [](auto a, auto b) { return a < b ? a : b; });
+  T high = tile::largest_lane(highest);
+  for (Index reached = count * Width; low < high && reached > k + (k / 8);) {
+    const T middle = high - ((high - low) / 2);
+    tile::Line<T, Width> counts{};
+    for (Index i = 0; i < count; ++i) {
+      counts.at += lines[i].at >= middle ? T{1} : T{0};
+    }
+    const Index above = tile::fold_lanes(counts, [](auto a, auto b) { return a + b; });
+    reached = above >= k ? above : reached;
+    low = above >= k ? middle : low;
+    high = above >= k ? high : middle - 1;
+  }
+  return low;
+}
 
 template <class Config>
 class Sieve {
@@ -33,22 +58,21 @@ class Sieve {
   void select(const Input* row, const Outputs<Config>& outputs, const Place& place) {
     find_maxima(row);
     form_teams();
-    bar_ = first_bar();
+    bar_ = bar_for(k_, teams_, room_.teams);
     count_ = 0;
     for (Index block = 0; block < room_.blocks; ++block) {
       const Index first = block * block_size;
       for (u32 lanes = reaching(maxima_[block]); lanes != 0; lanes &= lanes - 1) {
         take_group(row, first + __builtin_ctz(lanes));
       }
-      if (count_ > room_.ranks - block_size) {
-        raise_bar();
-      }
+      thin_out_if_crowded();
     }
     for (Index position = room_.blocks * block_size; position < length_; ++position) {
       const u32 key = key_of(widen(row[position]));
       chosen_[count_] = ranks_.of(key, static_cast<u32>(position));
       count_ += key >= bar_ ? 1 : 0;
     }
+    thin_out_if_crowded();
     write_in_order(outputs, place, chosen_, count_);
   }
 
@@ -91,30 +115,6 @@ class Sieve {
     }
   }
 
-  /// A key that k teams reach, and if their keys allow it, not many more.
-  [[nodiscard]] u32 first_bar() const {
-    Keys lowest = teams_[0];
-    Keys highest = teams_[0];
-    for (Index team = 1; team < room_.teams; ++team) {
-      lowest.at = teams_[team].at < lowest.at ? teams_[team].at : lowest.at;
-      highest.at = teams_[team].at > highest.at ? teams_[team].at : highest.at;
-    }
-    u32 low = tile::fold_lanes(lowest, [](auto a, auto b) { return a < b ? a : b; });
-    u32 high = tile::largest_lane(highest);
-    for (Index reached = room_.teams * line; low < high && reached > k_ + (k_ / 8);) {
-      const u32 middle = high - ((high - low) / 2);
-      Keys counts{};
-      for (Index team = 0; team < room_.teams; ++team) {
-        counts.at += teams_[team].at >= middle ? 1 : 0;
-      }
-      const Index count = tile::fold_lanes(counts, [](auto a, auto b) { return a + b; });
-      reached = count >= k_ ? count : reached;
-      low = count >= k_ ? middle : low;
-      high = count >= k_ ? high : middle - 1;
-    }
-    return low;
-  }
-
   /// A bit for each lane that reaches the bar.
   [[nodiscard]] u32 reaching(const Keys& keys) const {
     Keys bits{};
@@ -142,11 +142,21 @@ class Sieve {
     }
   }
 
-  /// Tied or sorted rows bring too many. All later blocks lose a tie with the kth so far.
-  void raise_bar() {
-    sort_ranks<Config::rank_line>(chosen_, count_);
-    count_ = static_cast<u32>(k_);
-    bar_ = Ranks::key(chosen_[k_ - 1]) + 1;
+  /// Tied or sorted rows bring too many. All later elements lose a tie with those that stay.
+  void thin_out_if_crowded() {
+    constexpr int width = Config::rank_line;
+    if (count_ < (2 * k_) + width) {
+      return;
+    }
+    const u64 bar = bar_for(k_, reinterpret_cast<const RankLine<width>*>(chosen_), count_ / width);
+    u32 kept = 0;
+    for (u32 i = 0; i < count_; ++i) {
+      const u64 rank = chosen_[i];
+      chosen_[kept] = rank;
+      kept += rank >= bar ? 1 : 0;
+    }
+    count_ = kept;
+    bar_ = Ranks::key(bar) + 1;
   }
 
   Index k_;
