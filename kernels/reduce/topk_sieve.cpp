@@ -28,6 +28,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& /*device*
                        .teams = std::min<int64_t>(ceil_div(teams_per_result * job.k, line), blocks),
                        .blocks = blocks};
   const int64_t rows = rows_for_cpu_cube(job.length);
+  const int64_t rounds = (job.length / line / 4) + blocks + (job.k * (8 + group));
   planner.add({.kernel = planner.config()
                              .tunables(tiling, {"group"})
                              .number("line", line)
@@ -36,7 +37,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& /*device*
                .units = along_x(rows),
                .shared_bytes = room.bytes(line),
                .arguments = {by_value(room)}},
-              {.rounds = static_cast<double>((job.length / line / 4) + blocks + (job.k * (8 + group)))});
+              {.rounds = static_cast<double>(rounds)});
   return planner.finish(job.k > 1 && job.length % block_size != 0 && blocks > room.teams);
 }
 
