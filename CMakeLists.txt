@@ -8,7 +8,7 @@ option(TILETUNE_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo or Debug" FORCE)
 endif()
-# Only the references and the emulator gain from more than this, and they ask for it themselves.
+# Only the references, the emulator and the readers gain from more than this, and they ask for it themselves.
 string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(hot_loops $<$<CONFIG:Release>:-O3>)
 

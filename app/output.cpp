@@ -89,7 +89,7 @@ std::string printable(std::string_view text) {
   const bool ascii = std::ranges::all_of(text, [](unsigned char letter) { return letter < 0x80; });
   std::string result = ascii ? std::string(text) : json::valid_utf8(text);
   std::ranges::replace_if(
-      result, [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\n'; }, ' ');
+      result, [](unsigned char letter) { return (letter < ' ' && letter != '\n') || letter == 0x7F; }, ' ');
   return result;
 }
 

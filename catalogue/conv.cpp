@@ -63,6 +63,8 @@ OperandShape tensor(const char* name, int64_t first, const Extents& spatial, int
   const bool is_weights = name == std::string_view("w");
   const std::array<const char*, 3> spatial_axes{"layers", "rows", "columns"};
   OperandShape operand{.name = name, .shape = {first}, .axes = {is_weights ? "output channels" : "batches"}};
+  operand.axes.reserve(spatial.size() + 2);
+  operand.order.reserve(spatial.size() + 2);
   operand.shape.insert(operand.shape.end(), spatial.begin(), spatial.end());
   operand.shape.push_back(last);
   operand.axes.insert(operand.axes.end(), spatial_axes.end() - spatial.size(), spatial_axes.end());
@@ -94,21 +96,24 @@ Description describe(Fields& fields) {
   const int64_t outputs = fields.number("out_channels");
   const char* layout = fields.word("layout") == "channels_last" ? "fsl" : "fls";
   const std::string& weights = fields.word("weight_layout");
-  const OperandShape x = tensor("x", batch, fields.numbers("input"), inputs, layout);
-  const OperandShape w = tensor("w", outputs, fields.numbers("kernel"), inputs / groups,
-                                weights == "ohwi" ? "fsl" : (weights == "oihw" ? "fls" : "slf"));
-  const OperandShape y = tensor("y", batch, output, outputs, layout);
+  OperandShape x = tensor("x", batch, fields.numbers("input"), inputs, layout);
+  OperandShape w = tensor("w", outputs, fields.numbers("kernel"), inputs / groups,
+                          weights == "ohwi" ? "fsl" : (weights == "oihw" ? "fls" : "slf"));
+  OperandShape y = tensor("y", batch, output, outputs, layout);
 
   const auto volume = [](const Extents& extents) {
     return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies<>());
   };
   Description description{
-      .operands =
-          pass == "fwd" ? std::vector{x, w, y} : (pass == "dgrad" ? std::vector{y, w, x} : std::vector{x, y, w}),
       .flops = 2 * static_cast<double>(batch) * volume(output) * volume(w.shape),
       .label = fmt::format("conv-{}-{}{}-{}to{}-k{}", pass, batch > 1 ? fmt::format("b{}-", batch) : "",
                            text_of(fields.numbers("input")), inputs, outputs, text_of(fields.numbers("kernel"))),
       .derived = {{.name = "output", .value = output}}};
+  description.operands.reserve(4);
+  for (OperandShape* operand :
+       pass == "fwd" ? std::array{&x, &w, &y} : (pass == "dgrad" ? std::array{&y, &w, &x} : std::array{&x, &y, &w})) {
+    description.operands.push_back(std::move(*operand));
+  }
   description.operands.back().written = true;
   if (fields.flag("bias")) {
     description.operands.insert(description.operands.end() - 1,

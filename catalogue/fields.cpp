@@ -11,6 +11,9 @@
 namespace tiletune {
 namespace {
 
+// A convolution has this many fields. Growing to it by doubling would be a tenth of the time to read a catalogue.
+constexpr size_t usual_most = 17;
+
 int64_t parse_number(const FieldRule& rule, std::string_view text) {
   int64_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
@@ -69,12 +72,16 @@ std::string text_of(const Value& value) {
   return std::visit(
       []<class T>(const T& held) {
         if constexpr (std::is_same_v<T, Extents>) {
-          return fmt::to_string(fmt::join(held, "x"));
+          std::string text;
+          for (const int64_t item : held) {
+            text.append(text.empty() ? "" : "x").append(std::to_string(item));
+          }
+          return text;
         } else if constexpr (std::is_same_v<T, Pairs>) {
           std::string text;
           for (const auto& [before, after] : held) {
-            text += fmt::format("{}{}{}", text.empty() ? "" : "x", before,
-                                before == after ? "" : fmt::format(":{}", after));
+            text.append(text.empty() ? "" : "x").append(std::to_string(before));
+            text.append(before == after ? "" : ':' + std::to_string(after));
           }
           return text;
         } else {
@@ -102,6 +109,7 @@ void Fields::set(std::string_view name, Value value) {
   if (const auto found = std::ranges::find(fields_, name, &Field::name); found != fields_.end()) {
     found->value = std::move(value);
   } else {
+    fields_.reserve(usual_most);
     fields_.push_back({.name = std::string(name), .value = std::move(value)});
   }
 }

@@ -82,6 +82,7 @@ void apply_overrides(Operand& operand, Fields& fields) {
 
 std::vector<Operand> lay_out(const std::vector<OperandShape>& shapes, Fields& fields) {
   std::vector<Operand> operands;
+  operands.reserve(shapes.size());
   bool padded = false;
   for (const OperandShape& shape : shapes) {
     Operand operand{.name = shape.name,
@@ -90,7 +91,7 @@ std::vector<Operand> lay_out(const std::vector<OperandShape>& shapes, Fields& fi
                     .shape = shape.shape,
                     .axes = shape.axes,
                     .strides = packed_strides(shape, fields.number("row_align"))};
-    padded = padded || operand.strides != packed_strides(shape, 1);
+    padded = padded || (fields.number("row_align") > 1 && operand.strides != packed_strides(shape, 1));
     apply_overrides(operand, fields);
 
     auto reach = static_cast<double>(operand.offset);

@@ -1,5 +1,7 @@
 #include "catalogue/operation.hpp"
 
+#include <algorithm>
+
 #include "catalogue/conv.hpp"
 #include "catalogue/errors.hpp"
 #include "catalogue/interpolate.hpp"
@@ -17,13 +19,11 @@ const std::vector<Operation>& operations() {
 
 const Operation& operation_named(std::string_view name) {
   const std::string wanted = lower_case(name);
-  std::vector<std::string> known;
-  for (const Operation& operation : operations()) {
-    if (operation.name == wanted) {
-      return operation;
-    }
-    known.push_back(operation.name);
+  if (const auto found = std::ranges::find(operations(), wanted, &Operation::name); found != operations().end()) {
+    return *found;
   }
+  std::vector<std::string> known;
+  std::ranges::transform(operations(), std::back_inserter(known), &Operation::name);
   throw InputError("{}", unknown_name("op", wanted, known));
 }
 

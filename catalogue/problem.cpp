@@ -27,14 +27,22 @@ decltype(auto) at_place(const std::string& place, Step step) {
 class Pending {
  public:
   Pending(const std::vector<Setting>& settings, const std::string& place) : place_(place) {
+    settings_.reserve(settings.size());
     for (const Setting& setting : settings) {
-      settings_[lower_case(setting.name)] = &setting;
+      settings_.emplace_back(lower_case(setting.name), &setting);
     }
   }
 
-  const Setting* take(const std::string& name) {
-    const auto taken = settings_.extract(name);
-    return taken && !taken.mapped()->text.empty() ? taken.mapped() : nullptr;
+  [[nodiscard]] bool is_empty() const { return settings_.empty(); }
+
+  /// The last one with this name.
+  const Setting* take(std::string_view name) {
+    const Setting* last = nullptr;
+    std::erase_if(settings_, [&](const auto& named) {
+      last = named.first == name ? named.second : last;
+      return last == named.second;
+    });
+    return last != nullptr && !last->text.empty() ? last : nullptr;
   }
 
   void parse_into(Fields& fields, const FieldRule& rule) {
@@ -51,7 +59,7 @@ class Pending {
   void reject_unknown(const std::vector<FieldRule>& rules, bool dotted) const {
     for (const auto& [name, setting] : settings_) {
       const bool per_operand = name.starts_with("strides.") || name.starts_with("offset.");
-      if (per_operand != dotted || std::ranges::count(rules, name, &FieldRule::name) > 0) {
+      if (per_operand != dotted || std::ranges::find(rules, name, &FieldRule::name) != rules.end()) {
         continue;
       }
       if (name == "strides" || name == "offset") {
@@ -67,7 +75,7 @@ class Pending {
   }
 
  private:
-  std::map<std::string, const Setting*> settings_;
+  std::vector<std::pair<std::string, const Setting*>> settings_;
   const std::string& place_;
 };
 
@@ -80,13 +88,14 @@ std::vector<FieldRule> layout_rules(const Description& description) {
   return rules;
 }
 
+/// Has the fields that differ from their defaults, and always the first, which is the type.
 std::string canonical_line(const Problem& problem, const std::vector<FieldRule>& rules) {
   std::string line = problem.op;
   for (const auto& [name, value] : problem.fields) {
     const auto rule = std::ranges::find(rules, name, &FieldRule::name);
-    const std::string fallback = rule != rules.end() && name != "dtype" ? rule->fallback_for(problem.fields) : "";
+    const std::string fallback = rule != rules.end() && rule != rules.begin() ? rule->fallback_for(problem.fields) : "";
     if (fallback.empty() || !matches(rule->parse(fallback), value)) {
-      line += fmt::format(" {}={}", name, text_of(value));
+      line.append(" ").append(name).append("=").append(text_of(value));
     }
   }
   return line;
@@ -158,6 +167,7 @@ const std::vector<std::string>& all_field_names() {
 
 std::vector<Setting> settings_for(const std::string& op, const Fields& fields, const std::string& place) {
   std::vector<Setting> settings{{.name = "op", .text = op, .place = place}};
+  settings.reserve(std::ranges::distance(fields) + 1);
   for (const auto& [name, value] : fields) {
     settings.push_back({.name = name, .text = text_of(value), .place = place});
   }
@@ -184,7 +194,7 @@ Problem make_problem(const std::vector<Setting>& settings, const std::string& pl
   fields.erase("count");
 
   const Description description = at_place(place, [&] { return operation.describe(fields); });
-  const std::vector<FieldRule> per_operand = layout_rules(description);
+  const std::vector<FieldRule> per_operand = pending.is_empty() ? std::vector<FieldRule>() : layout_rules(description);
   pending.reject_unknown(per_operand, true);
   for (const FieldRule& rule : per_operand) {
     pending.parse_into(fields, rule);

@@ -12,7 +12,8 @@
 namespace tiletune {
 std::string lower_case(std::string_view text) {
   std::string result(text);
-  std::ranges::transform(result, result.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  std::ranges::transform(result, result.begin(),
+                         [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter; });
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "tuner/advisor.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "catalogue/key.hpp"
 #include "reference/reference.hpp"
@@ -25,6 +26,13 @@ std::vector<std::pair<double, const Result*>> ranking_of(const Standing& standin
   const Result* winner = standing.best ? &standing.results[*standing.best] : nullptr;
   std::ranges::stable_sort(ranking, {}, [&](const auto& one) { return std::pair(one.first, one.second != winner); });
   return ranking;
+}
+
+Advice resting_on(const Standing& standing, Match match, Advice advice) {
+  advice.match = match;
+  advice.evidence =
+      std::make_shared<Standing>(Standing{.problem = standing.problem, .environment = standing.environment});
+  return advice;
 }
 
 }  // namespace
@@ -75,10 +83,7 @@ std::optional<Advice> Advisor::exact(const Standing& standing) {
     std::optional<Advice> advice = resolve(*result);
     if (advice && advice->plan_for(standing.problem, standing.environment->device) &&
         !(has_failed_anywhere(*result) && archive_->has_failed(*result, device_, problem_id(standing.problem)))) {
-      advice->match = Match::exact;
-      advice->evidence = std::make_shared<Standing>(
-          Standing{.problem = standing.problem, .device = standing.device, .environment = standing.environment});
-      return advice;
+      return resting_on(standing, Match::exact, *std::move(advice));
     }
     if (result == ranking.front().second &&
         std::ranges::count(selection_.strategies, result->strategy, &Strategy::name) == 0) {
@@ -88,43 +93,42 @@ std::optional<Advice> Advisor::exact(const Standing& standing) {
   return std::nullopt;
 }
 
-std::vector<Advice> Advisor::bucket(const std::string& key) {
+void Advisor::each_in_bucket(const Problem& problem, const std::function<bool(const Advice&)>& visit,
+                             const Standing* at_hand) {
   struct Ranked {
     double cost;
     const Result* result;
-    std::shared_ptr<const Standing> standing;
+    const Standing* standing;
   };
+  std::deque<Standing> read;
   std::vector<Ranked> ranked;
-  for (const Sighting& sighting : archive_ != nullptr
-                                      ? archive_->largest_with_key(key, device_.model, most_problems_consulted)
-                                      : std::vector<Sighting>()) {
-    const auto standing = std::make_shared<const Standing>(archive_->standing(sighting));
-    for (const auto& [time, result] : ranking_of(*standing)) {
-      ranked.push_back({.cost = time / standing->problem.flops, .result = result, .standing = standing});
+  for (const int64_t id : archive_ != nullptr
+                              ? archive_->largest_with_key(key_text(problem), device_.model, most_problems_consulted)
+                              : std::vector<int64_t>()) {
+    const bool is_at_hand = at_hand != nullptr && id == problem_id(at_hand->problem);
+    const Standing& standing = is_at_hand ? *at_hand : read.emplace_back(archive_->latest(id, device_.model));
+    for (const auto& [time, result] : ranking_of(standing)) {
+      ranked.push_back({.cost = time / standing.problem.flops, .result = result, .standing = &standing});
     }
   }
   std::ranges::stable_sort(ranked, {}, &Ranked::cost);
 
-  std::vector<Advice> advice;
   std::set<std::string> seen;
   for (const auto& [cost, result, standing] : ranked) {
-    std::optional<Advice> one = seen.insert(result->candidate()).second ? resolve(*result) : std::nullopt;
-    if (one && !has_failed_anywhere(*result)) {
-      one->match = Match::bucket;
-      one->evidence = standing;
-      advice.push_back(*std::move(one));
+    std::optional<Advice> advice = seen.insert(result->candidate()).second ? resolve(*result) : std::nullopt;
+    if (advice && !has_failed_anywhere(*result) && !visit(resting_on(*standing, Match::bucket, *std::move(advice)))) {
+      return;
     }
   }
-  return advice;
 }
 
 std::optional<Advice> Advisor::from_bucket(const Problem& problem) {
-  for (const Advice& advice : bucket(key_text(problem))) {
-    if (advice.plan_for(problem, device_)) {
-      return advice;
-    }
-  }
-  return std::nullopt;
+  std::optional<Advice> found;
+  each_in_bucket(problem, [&](const Advice& advice) {
+    found = advice.plan_for(problem, device_) ? std::optional(advice) : std::nullopt;
+    return !found;
+  });
+  return found;
 }
 
 std::optional<Advice> Advisor::inferred(const Problem& problem) {
@@ -139,9 +143,8 @@ std::optional<Advice> Advisor::inferred(const Problem& problem) {
 }
 
 std::optional<Advice> Advisor::advise(const Problem& problem) {
-  const std::optional<Sighting> sighting =
-      archive_ != nullptr ? archive_->latest(problem_id(problem), device_.model) : std::nullopt;
-  std::optional<Advice> advice = sighting ? exact(archive_->standing(*sighting)) : std::nullopt;
+  std::optional<Advice> advice =
+      archive_ != nullptr ? exact(archive_->latest(problem_id(problem), device_.model)) : std::nullopt;
   advice = advice ? advice : from_bucket(problem);
   return advice ? advice : inferred(problem);
 }

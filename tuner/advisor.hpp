@@ -44,8 +44,10 @@ class Advisor {
 
   /// The winner of this very problem, or the next fastest if the winner is gone.
   std::optional<Advice> exact(const Standing& standing);
-  /// What the largest problems with this key have passed, the least time for each flop first.
-  std::vector<Advice> bucket(const std::string& key);
+  /// Visits what the largest problems with this one's key have passed, the least time for each flop first, until
+  /// `visit` returns false. A standing that is `at_hand` is not read again.
+  void each_in_bucket(const Problem& problem, const std::function<bool(const Advice&)>& visit,
+                      const Standing* at_hand = nullptr);
   std::optional<Advice> from_bucket(const Problem& problem);
   /// The default tiling that the strategies' own estimates favour.
   std::optional<Advice> inferred(const Problem& problem);

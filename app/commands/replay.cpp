@@ -12,10 +12,10 @@ namespace {
 /// The store's winner among the selection, if there is one, and otherwise the likeliest.
 Candidate choose(const Selection& selection, const Options& options, const Problem& problem, const DeviceInfo& device) {
   const std::unique_ptr<Holdings> holdings = selection.tiling ? nullptr : holdings_if_any(options);
-  const std::optional<Sighting> sighting =
-      holdings ? holdings->archive().latest(problem_id(problem), device.model) : std::nullopt;
-  const std::optional<Advice> winner =
-      sighting ? Advisor(&holdings->archive(), device, selection).exact(holdings->standing(*sighting)) : std::nullopt;
+  const std::optional<Advice> winner = holdings
+                                           ? Advisor(&holdings->archive(), device, selection)
+                                                 .exact(holdings->archive().latest(problem_id(problem), device.model))
+                                           : std::nullopt;
   return likeliest_candidate(
       problem, device, winner ? Selection{.strategies = {winner->strategy}, .tiling = winner->tiling} : selection);
 }

@@ -198,19 +198,17 @@ tuned::Key header_key(const Problem& problem) {
   return key;
 }
 
-std::vector<CellRule> rules_for_cell(const Problem& member, const std::vector<Advice>& ranking,
-                                     const DeviceInfo& device) {
+std::vector<CellRule> rules_for_cell(const Standing& member, Advisor& advisor) {
   std::vector<CellRule> rules;
-  Survey survey(member, device);
-  for (const Advice& advice : ranking) {
+  Survey survey(member.problem, advisor.device());
+  const auto add_rule = [&](const Advice& advice) {
     const std::optional<Survey::Finding> finding = survey.study(advice);
     if (finding) {
       rules.push_back({.strategy = advice.result.strategy, .tiling = advice.result.tiling, .bounds = finding->bounds});
     }
-    if (!finding || finding->is_last) {
-      break;
-    }
-  }
+    return finding && !finding->is_last;
+  };
+  advisor.each_in_bucket(member.problem, add_rule, &member);
   return rules;
 }
 

@@ -17,8 +17,7 @@ struct CellRule {
 };
 
 /// A header cannot ask a strategy whether it can run a problem. So this asks now, all over the member's cell, and
-/// returns rules for as far as they foretell every answer. `ranking` is the bucket's advice, fastest first.
-std::vector<CellRule> rules_for_cell(const Problem& member, const std::vector<Advice>& ranking,
-                                     const DeviceInfo& device);
+/// returns rules for as far as they foretell every answer.
+std::vector<CellRule> rules_for_cell(const Standing& member, Advisor& advisor);
 
 }  // namespace tiletune::exports

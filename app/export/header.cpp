@@ -7,7 +7,6 @@
 #include "app/export/cells.hpp"
 #include "app/export/names.hpp"
 #include "app/export/writers.hpp"
-#include "catalogue/key.hpp"
 
 namespace tiletune::exports {
 namespace {
@@ -101,7 +100,7 @@ void write_header(std::ostream& out, Winners& winners) {
       const tuned::Key key = header_key(problem);
       table.add_exact(key.exact, winner.advice.result);
       if (!problem.has_custom_layout() && cells.insert(key.cell).second) {
-        table.add_cell(key.cell, rules_for_cell(problem, winners.advisor(device).bucket(key_text(problem)), device));
+        table.add_cell(key.cell, rules_for_cell(winner.standing, winners.advisor(device)));
       }
     });
   }

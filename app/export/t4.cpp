@@ -51,7 +51,8 @@ void write_t4(const AddFile& add, Winners& winners) {
     winners.each_standing(device, true, [&](const Standing& standing) {
       std::map<std::string, std::vector<std::string>> by_strategy;
       for (const Result& result : standing.results) {
-        if (result.status != Status::skipped && (result.status != Status::passed || result.is_timed())) {
+        if (winners.selects(result) && result.status != Status::skipped &&
+            (result.status != Status::passed || result.is_timed())) {
           by_strategy[result.strategy].push_back(as_t4(result));
         }
       }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/formats/totals.hpp"
+#include "app/setup.hpp"
 #include "catalogue/errors.hpp"
 #include "tuner/hash.hpp"
 
@@ -36,20 +37,23 @@ Advisor& Winners::advisor(const DeviceInfo& device) {
   return advisors_.try_emplace(device.model, &holdings_.archive(), device, selection_).first->second;
 }
 
+bool Winners::selects(const Result& result) const {
+  return passes(options_.strategies, result.strategy) &&
+         (!selection_.tiling || Tiling::parse(result.tiling).includes(*selection_.tiling));
+}
+
 void Winners::each_standing(const DeviceInfo& device, bool distinct,
                             const std::function<void(const Standing&)>& visit) {
-  std::string last_line;
-  for (Sighting sighting : sightings_) {
+  std::string_view last_line;
+  for (const Sighting& sighting : sightings_) {
     if (sighting.device != device.model || (distinct && sighting.line == last_line)) {
       continue;
     }
-    if (distinct) {
-      const Sighting latest = holdings_.archive().latest(id_of(sighting.line), device.model).value_or(sighting);
-      sighting.run = latest.run;
-      sighting.check = latest.check;
-    }
-    visit(holdings_.standing(sighting));
     last_line = sighting.line;
+    Standing standing = distinct ? holdings_.archive().latest(id_of(sighting.line), device.model)
+                                 : holdings_.archive().standing(sighting);
+    standing.problem.name = sighting.name;
+    visit(standing);
   }
 }
 

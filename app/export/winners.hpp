@@ -24,7 +24,9 @@ class Winners {
   void each(const std::function<void(const Winner&)>& visit);
   /// Under its first name alone, and from its latest run.
   void each_distinct(const DeviceInfo& device, const std::function<void(const Winner&)>& visit);
-  /// With or without a winner.
+  /// Whether `--strategy` and `--tiling` select it.
+  [[nodiscard]] bool selects(const Result& result) const;
+  /// With or without a winner, and with all its results.
   void each_standing(const DeviceInfo& device, bool distinct, const std::function<void(const Standing&)>& visit);
 
  private:

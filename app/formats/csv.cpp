@@ -2,38 +2,43 @@
 
 #include <fmt/format.h>
 
-#include <iomanip>
+#include <algorithm>
 
 #include "app/output.hpp"
+#include "catalogue/text.hpp"
 #include "tuner/statistics.hpp"
 
 namespace tiletune {
 namespace {
 
-void write_text(std::ostream& out, std::string_view given) {
+void append_text(std::string& row, std::string_view given) {
   std::string text = printable(given);
-  if (const size_t first = text.find_first_not_of(" \n"); first < text.size() && text.find_first_of("=+-@") == first) {
+  if (const std::string_view start = trimmed(text).substr(0, 1);
+      start == "=" || start == "+" || start == "-" || start == "@") {
     text.insert(0, 1, '\'');
   }
   // Spreadsheets in many countries split at semicolons.
-  if (text.find_first_of(",;\"\n") == std::string::npos) {
-    out << text;
+  if (std::ranges::none_of(
+          text, [](char letter) { return letter == ',' || letter == ';' || letter == '"' || letter == '\n'; })) {
+    row += text;
   } else {
-    out << std::quoted(text, '"', '"');
+    row += fmt::format("\"{}\"", fmt::join(split(text, '"'), "\"\""));
   }
 }
 
 }  // namespace
 
 void write_csv_row(std::ostream& out, const std::vector<Cell>& cells) {
+  std::string row;
   for (const Cell& cell : cells) {
     if (const auto* text = std::get_if<std::string_view>(&cell)) {
-      write_text(out, *text);
+      append_text(row, *text);
     } else if (const std::optional<double> number = std::get<std::optional<double>>(cell)) {
-      out << fmt::to_string(*number);
+      row += fmt::to_string(*number);
     }
-    out << (&cell == &cells.back() ? '\n' : ',');
+    row += &cell == &cells.back() ? '\n' : ',';
   }
+  out << row;
 }
 
 void write_results_as_csv(std::ostream& out, const Standings& standings) {

@@ -6,6 +6,11 @@
 #include <cmath>
 
 namespace tiletune {
+namespace {
+
+constexpr double widest_sound_spread = 0.5;
+
+}  // namespace
 
 void Totals::add(const Standing& standing) {
   ++problems;
@@ -19,6 +24,7 @@ void Totals::add(const Standing& standing) {
   const std::optional<double> ours = standing.time_of(standing.best);
   const std::optional<double> theirs = standing.time_of(standing.vendor);
   if (ours) {
+    unsteady += spread(standing.results[standing.best.value_or(0)].samples_us) > widest_sound_spread ? 1 : 0;
     calls += count;
     winners_us += count * *ours;
   }
@@ -33,6 +39,11 @@ void Totals::add(const Standing& standing) {
 
 std::vector<std::string> Totals::sentences() const {
   std::vector<std::string> sentences;
+  if (unsteady > 0) {
+    sentences.push_back(
+        fmt::format("The times of {} spread by over {:.0f}%. If the machine was busy, run again with --fresh.",
+                    counted(unsteady, "winner"), 100 * widest_sound_spread));
+  }
   if (untried_candidates + untried_problems > 0) {
     sentences.push_back(fmt::format("The budget left {}{} untried; the same command goes on from here.",
                                     untried_problems > 0 ? counted(untried_problems, "whole problem") + " and " : "",

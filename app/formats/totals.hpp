@@ -17,6 +17,7 @@ struct Totals {
   double vendor_us = 0;
   double faster_us = 0;  ///< With whichever is faster, for each problem.
 
+  int64_t unsteady = 0;
   int64_t untried_candidates = 0;
   int64_t untried_problems = 0;
 

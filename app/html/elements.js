@@ -7,7 +7,7 @@ function fill(node, attributes, children) {
       node.setAttribute(name, value);
     }
   }
-  for (const child of children.flat(3)) {
+  for (const child of children.flat(Infinity)) {
     node.append(child ?? '');
   }
   return node;

@@ -48,7 +48,7 @@ std::string packed(const Result& result, Register<std::string>& texts) {
   const auto [strategy, tiling, status, reason, reproduce] = std::array{
       texts.number(result.strategy), texts.number(result.tiling), texts.number(std::string(name_of(result.status))),
       texts.number(result.reason), texts.number(result.reproduce)};
-  return fmt::format("[{},{},{},{},{},{:d},{:d},{:.5g},{:.2g}]", strategy, tiling, status, reason, reproduce,
+  return fmt::format("[{},{},{},{},{},{:d},{:d},{:.5g},{:.3g}]", strategy, tiling, status, reason, reproduce,
                      result.vendor, result.approximate, result.time_us().value_or(0),
                      result.is_timed() ? spread(result.samples_us) : 0);
 }

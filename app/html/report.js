@@ -53,7 +53,7 @@ function details(problem) {
   const longest = timed.length && Math.min(timed.at(-1).time, 4 * timed[0].time);
   const columns = [
     {title: 'strategy', value: one => one.strategy + (one.approximate ? ' (approximate)' : '')},
-    {title: 'tiling', value: one => html('code', {}, one.tiling)},
+    {title: 'tiling', value: one => html('code', {}, one.tiling.split(/(?<=,)/).map(part => [part, html('wbr', {})]))},
     {title: 'time', value: one => one.time, format: duration},
     {title: 'spread', value: one => one.spread, format: spread => percent(spread, 1)},
     {title: '', draw: one => one.time && meter(one, longest)},

@@ -120,22 +120,22 @@ std::vector<Sighting> Archive::sightings() {
   });
 }
 
-std::optional<Sighting> Archive::latest(int64_t problem, const std::string& device) {
+Standing Archive::latest(int64_t problem, const std::string& device) {
   Database& database = store_.database();
-  return database.read([&] {
-    Sighting sighting;
+  Sighting sighting;
+  database.read([&] {
     for (Query row = database.query(TILETUNE_SIGHTINGS("problem = ? AND device = ?"), problem, device); row.step();) {
       if (environments_.contains(row[1].getInt64())) {
         update(sighting, row);
       }
     }
-    return sighting.run ? std::optional(sighting) : std::nullopt;
   });
+  return sighting.run ? standing(sighting) : Standing();
 }
 
-std::vector<Sighting> Archive::largest_with_key(const std::string& key, const std::string& device, size_t most) {
+std::vector<int64_t> Archive::largest_with_key(const std::string& key, const std::string& device, size_t most) {
   Database& database = store_.database();
-  const std::vector<int64_t> problems = database.read([&] {
+  return database.read([&] {
     std::vector<int64_t> ids;
     for (Query row = database.query(
              "SELECT id FROM problems WHERE key = ? AND EXISTS (SELECT 1 FROM races WHERE problem = problems.id AND "
@@ -146,13 +146,6 @@ std::vector<Sighting> Archive::largest_with_key(const std::string& key, const st
     }
     return ids;
   });
-  std::vector<Sighting> sightings;
-  for (const int64_t problem : problems) {
-    if (std::optional<Sighting> sighting = latest(problem, device)) {
-      sightings.push_back(*std::move(sighting));
-    }
-  }
-  return sightings;
 }
 
 Standing Archive::standing(const Sighting& sighting, const std::function<bool(const Result&)>& wanted) {

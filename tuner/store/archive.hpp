@@ -26,10 +26,10 @@ class Archive {
 
   /// In the order in which they were run.
   std::vector<Sighting> sightings();
-  /// The one with the latest run, if the problem was ever run on this device.
-  std::optional<Sighting> latest(int64_t problem, const std::string& device);
-  /// The same for the largest problems that have this key.
-  std::vector<Sighting> largest_with_key(const std::string& key, const std::string& device, size_t most);
+  /// Of the problem's latest run on this device, under whatever name. If there was none, it has no results.
+  Standing latest(int64_t problem, const std::string& device);
+  /// The ids of the largest problems that have this key, and a winner on this device.
+  std::vector<int64_t> largest_with_key(const std::string& key, const std::string& device, size_t most);
 
   /// The run's results with the verdicts of any later check, as far as they are `wanted`.
   Standing standing(const Sighting& sighting, const std::function<bool(const Result&)>& wanted = {});

@@ -115,8 +115,8 @@ CREATE TABLE result_sources (
 
 }  // namespace
 
-std::mutex& Database::mutex() {
-  static std::mutex one_for_all;
+std::timed_mutex& Database::mutex() {
+  static std::timed_mutex one_for_all;
   return one_for_all;
 }
 

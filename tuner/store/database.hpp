@@ -52,8 +52,9 @@ class Database {
   /// a store that this version can read.
   Database(std::string path, bool create);
 
-  /// Waits for any transaction in this process to end, and lets no other begin.
-  static void freeze_all() { mutex().lock(); }
+  /// Gives any transaction in this process a moment to end, and lets no other begin. One that takes longer may be
+  /// waiting for another process, and SQLite rolls it back.
+  static void freeze_all() { static_cast<void>(mutex().try_lock_for(std::chrono::seconds(2))); }
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
@@ -84,7 +85,7 @@ class Database {
   void execute(const char* sql) { connection_->exec(sql); }
 
  private:
-  static std::mutex& mutex();
+  static std::timed_mutex& mutex();
   [[noreturn]] void fail(const SQLite::Exception& error) const;
   bool is_blank();
   void check_format();

@@ -28,7 +28,7 @@ class Store {
   Store& operator=(const Store&) = delete;
   ~Store();
 
-  /// Waits for any transaction in this process to end, and lets no other begin. For exiting at once.
+  /// Gives any transaction in this process a moment to end, and lets no other begin. For exiting at once.
   static void freeze_all();
 
   [[nodiscard]] Database& database() const { return *database_; }
