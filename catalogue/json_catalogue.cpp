@@ -94,7 +94,7 @@ void read_json_catalogue(std::string_view text, const std::string& file, Intake&
 
   double count = 0;
   for (const JsonNode& entry : entries) {
-    count += extended(defaults, entry).size();
+    count += defaults.sweeps.empty() && entry.find("sweep") == nullptr ? 1 : extended(defaults, entry).size();
     check_problem_count(count, entry.place());
   }
   for (const JsonNode& entry : entries) {
