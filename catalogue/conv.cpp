@@ -122,6 +122,19 @@ Description describe(Fields& fields) {
   return description;
 }
 
+/// These have kernels of their own, some of them only for wide windows.
+void make_depthwise(Fields& fields, Dice& dice) {
+  const int64_t channels = dice.awkward_extent(32);
+  fields.set("groups", channels);
+  fields.set("in_channels", channels);
+  fields.set("out_channels", channels * (dice.one_in(4) ? dice.between(2, 3) : 1));
+  if (const size_t rank = fields.numbers("input").size(); rank < 3 && dice.one_in(2)) {
+    const int64_t side = dice.between(7, 10);
+    fields.set("kernel", Extents(rank, side));
+    fields.set("padding", Pairs(rank, {side / 2, side / 2}));
+  }
+}
+
 Fields draw(Dice& dice) {
   const int rank = dice.pick(std::array{1, 2, 2, 2, 3});
   // A third are of the everyday kind, which is all that many users' kernels take.
@@ -154,6 +167,9 @@ Fields draw(Dice& dice) {
                 {.name = "padding", .value = padding},
                 {.name = "bias", .value = pass == "fwd" && dice.one_in(3)},
                 {.name = "layout", .value = std::string(dice.one_in(3) ? "channels_first" : "channels_last")}};
+  if (dice.one_in(4)) {
+    make_depthwise(fields, dice);
+  }
   if (dice.one_in(4)) {
     fields.set("weight_layout", std::string(dice.pick(std::array{"ohwi", "oihw", "hwio"})));
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/matmul/shuffle.cuh"
 #include "kernels/tile/line_io.cuh"
+#include "kernels/tile/shuffle.cuh"
 
 // Copies between any strides and types on the CPU, in whole lines or small transposed squares where it can.
 namespace tiletune::conv {

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "kernels/conv/implicit_job.cuh"
 #include "kernels/conv/planner.hpp"
 #include "kernels/conv/strategies.hpp"
@@ -84,10 +86,51 @@ void take_rows_of_taps_as_channels(Window& window) {
   x.tap_stride = 0;
 }
 
+/// The main launch, but for its kernel.
+struct Product {
+  Launch launch;
+  Config config;
+  matmul::TileShape tile;
+  int output_line;
+  double busy;
+  double work;
+};
+
+void add_launches(Planner& planner, Product product, const ImplicitJob& job) {
+  constexpr const char* header = "conv/implicit.cuh";
+  Launch& launch = product.launch;
+  if (planner.is_gradient() || job.splits == 1) {
+    launch.kernel = planner.config(product.output_line)
+                        .merge(product.config)
+                        .instance(header, planner.is_gradient() ? "conv::implicit_gradient" : "conv::implicit");
+    planner.add(launch, product.busy, product.work);
+    return;
+  }
+  const int64_t area = int64_t{product.tile.rows} * product.tile.columns;
+  const int64_t elements = volume(launch.cubes) * area;
+  const Address parts = planner.reserve(elements * 4);
+  const std::vector<Argument> whole =
+      std::exchange(launch.arguments, {launch.arguments[0], launch.arguments[1], parts, by_value(job)});
+  product.config.type("Input", planner.tensor(Role::source).dtype).type("Output", DType::f32);
+  launch.kernel = product.config.flag("transposed", planner.problem.pass == Pass::dgrad)
+                      .flag("c_lines", true)
+                      .instance(header, "conv::implicit_part");
+  planner.add(launch, product.busy, product.work);
+  planner.add({.kernel = planner.config(joining_line)
+                             .number("rows", product.tile.rows)
+                             .number("columns", product.tile.columns)
+                             .instance(header, "conv::join_parts"),
+               .cubes = along_x(elements / job.splits / (int64_t{joining_units} * joining_line)),
+               .units = along_x(joining_units),
+               .arguments = {parts, planner.bias(), whole[3], by_value(job)}},
+              0, static_cast<double>(elements), 0);
+}
+
 Planned plan_on(matmul::MakeEngine make, Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const bool gradient = planner.is_gradient();
   const DType input = planner.tensor(Role::source).dtype;
-  const DType output = planner.output_type();
+  const bool in_parts = !gradient && tiling["split_waves"] > 1;
+  const DType output = in_parts ? DType::f32 : planner.output_type();
   const Window& window = planner.window;
   const int line = planner.line();
   if (planner.problem.pass == Pass::fwd && window.ins < line) {
@@ -125,12 +168,18 @@ Planned plan_on(matmul::MakeEngine make, Planner& planner, const Tiling& tiling,
   job.tiles_across = static_cast<int>(ceil_div(columns, tile.columns));
   const int64_t tiles = int64_t{job.tiles_down} * job.tiles_across * window.groups * window.phases();
   int64_t depth = round_up(ceil_div(filter, window.phases()), tile.depth);
-  if (gradient) {
-    depth = round_up(std::max<int64_t>(ceil_div(pixels, planner.wanted_splits(tiles, tiling["split_waves"])),
+  if (gradient || in_parts) {
+    const int64_t whole = gradient ? pixels : int64_t{window.most_taps()} * job.padded_ins;
+    depth = round_up(std::max<int64_t>(ceil_div(whole, planner.wanted_splits(tiles, tiling["split_waves"])),
                                        4 * int64_t{tile.depth}),
                      tile.depth);
-    job.split_pixels = static_cast<int>(depth);
-    job.splits = static_cast<int>(ceil_div(pixels, depth));
+    job.split_depth = static_cast<int>(depth);
+    job.splits = static_cast<int>(ceil_div(whole, depth));
+  }
+  if (in_parts && job.splits == 1) {
+    return refuse("nothing to gain from splitting the depth");
+  }
+  if (gradient) {
     planner.reserve_parts({.count = job.splits,
                            .part = window.groups * rows * filter,
                            .slab = rows * filter,
@@ -141,19 +190,23 @@ Planned plan_on(matmul::MakeEngine make, Planner& planner, const Tiling& tiling,
 
   engine.stage("a", !gradient);
   engine.stage("b", !gradient);
-  const Config config = planner.config(engine.output_line)
-                            .merge(engine.config)
-                            .flag("wide_window", wide_window)
-                            .flag("tensor_cores", engine.arithmetic == Arithmetic::tensor_core);
+  const Config product =
+      engine.config.flag("wide_window", wide_window).flag("tensor_cores", engine.arithmetic == Arithmetic::tensor_core);
   const int64_t cubes = tiles * job.splits;
-  planner.add({.kernel = config.instance("conv/implicit.cuh", gradient ? "conv::implicit_gradient" : "conv::implicit"),
-               .cubes = along_x(cubes),
-               .units = along_x(engine.units),
-               .shared_bytes = engine.shared_bytes(),
-               .arguments = planner.arguments(by_value(job))},
-              static_cast<double>(ceil_div(cubes, device.multiprocessors)) *
-                  tile.cycles(tile.rows, tile.columns, static_cast<double>(depth), input, output),
-              static_cast<double>(cubes * depth) * tile.rows * tile.columns);
+  const Launch launch{.cubes = along_x(cubes),
+                      .units = along_x(engine.units),
+                      .shared_bytes = engine.shared_bytes(),
+                      .arguments = planner.arguments(by_value(job))};
+  const double busy = static_cast<double>(ceil_div(cubes, device.multiprocessors)) *
+                      tile.cycles(tile.rows, tile.columns, static_cast<double>(depth), input, output);
+  add_launches(planner,
+               {.launch = launch,
+                .config = product,
+                .tile = tile,
+                .output_line = engine.output_line,
+                .busy = busy,
+                .work = static_cast<double>(cubes * depth) * tile.rows * tile.columns},
+               job);
   return planner.finish(
       engine.arithmetic,
       window.axes[2].padding > 0 && rows % tile.rows != 0 && columns % tile.columns != 0 &&
@@ -170,7 +223,8 @@ Strategy mma_strategy() {
                        .runs_on = any_gpu,
                        .applies_to = has_wide_groups,
                        .defaults = mma_defaults,
-                       .wide = mma_wide});
+                       .wide = mma_wide},
+                      Splitting::any_pass);
 }
 
 Strategy staged_strategy() {
@@ -181,7 +235,8 @@ Strategy staged_strategy() {
                        .runs_on = any_gpu,
                        .applies_to = has_wide_groups,
                        .defaults = staged_defaults,
-                       .wide = staged_wide});
+                       .wide = staged_wide},
+                      Splitting::any_pass);
 }
 
 }  // namespace tiletune::conv

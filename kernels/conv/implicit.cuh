@@ -106,9 +106,9 @@ class WindowLoader {
 
  public:
   TILETUNE_DEVICE WindowLoader(const typename Tile::Element* source, const ImplicitJob& job, const Phase& phase,
-                               int top)
+                               int top, int begin)
       : source_(source), job_(job), phase_(phase) {
-    cursor_.advance(Own::column(), phase, job.padded_ins);
+    cursor_.advance(begin + Own::column(), phase, job.padded_ins);
     TILETUNE_UNROLL
     for (int i = 0; i < Own::rows; ++i) {
       const Pixel pixel = job.pixels.pixel(top + Own::row(i));
@@ -154,12 +154,12 @@ class WeightLoader {
 
  public:
   TILETUNE_DEVICE WeightLoader(const typename Tile::Element* weights, const ImplicitJob& job, const Phase& phase,
-                               int first)
+                               int first, int begin)
       : weights_(weights + ((first + Own::row(0)) * job.window.weights.outer)),
         job_(job),
         phase_(phase),
         outs_left_(job.window.outs - first - Own::row(0)) {
-    cursor_.advance(Own::column(), phase, job.padded_ins);
+    cursor_.advance(begin + Own::column(), phase, job.padded_ins);
   }
 
   TILETUNE_DEVICE void load_next(Tile tile) {
@@ -216,31 +216,67 @@ struct PixelLoader {
   int shifts[3];
 };
 
-/// A tile of [pixels, outs], over the depth [taps, ins].
+/// Where a tile of [pixels, outs] lies.
 template <class Config>
+struct Place {
+  /// The tiles that read the same pixels have neighbouring numbers.
+  TILETUNE_DEVICE Place(const ImplicitJob& job, u32 tile)
+      : left(take(tile, job.tiles_across) * Config::columns),
+        phase(phase_of<Config::transposed>(job.window, take(tile, job.window.phases()))),
+        group(take(tile, job.window.groups)),
+        top(static_cast<int>(tile) * Config::rows) {}
+
+  int left;
+  Phase phase;
+  int group;
+  int top;
+};
+
+/// Such a tile, over some of the depth [taps, ins]. `Write` takes its sums by row and column.
+template <class Config, class Write>
 struct WindowTile {
   using Taps = Choice<Config::wide_window, TapCoordinates, TapBits>;
 
   template <class Multiply>
   TILETUNE_DEVICE void run(Multiply multiply) const {
-    matmul::run_pipeline<Config>(ceil_div(phase.taps() * job.padded_ins, Config::depth),
-                                 WindowLoader<matmul::StageOfA<Config>, Config::units, Taps>(source, job, phase, top),
-                                 WeightLoader<matmul::StageOfB<Config>, Config::units>(weights, job, phase, left),
-                                 multiply);
-  }
-
-  template <int Width>
-  TILETUNE_DEVICE void write(int row, int column, const tile::Line<float, Width>& sums) const {
-    targets.write(targets.address(job.pixels.pixel(top + row)), left + column, sums);
+    const Window& window = job.window;
+    const Phase& phase = place.phase;
+    matmul::run_pipeline<Config>(
+        ceil_div(depth, Config::depth),
+        WindowLoader<matmul::StageOfA<Config>, Config::units, Taps>(source + (place.group * window.source.group), job,
+                                                                    phase, place.top, begin),
+        WeightLoader<matmul::StageOfB<Config>, Config::units>(
+            weights + phase.weight_offset + (place.group * window.weights.group), job, phase, place.left, begin),
+        multiply);
   }
 
   const typename Config::Input* source;
   const typename Config::Input* weights;
   const ImplicitJob& job;
-  const Phase& phase;
-  Targets<Config> targets;
-  int top;
-  int left;
+  const Place<Config>& place;
+  int begin;
+  int depth;
+  Write write;
+};
+
+/// Writes a tile's finished sums.
+template <class Config>
+struct ToTarget {
+  TILETUNE_DEVICE ToTarget(const typename Config::Input* bias, typename Config::Output* target, const ImplicitJob& job,
+                           const Place<Config>& place)
+      : targets_(bias, target, job.window, place.phase, place.group * job.window.outs, job.window.outs),
+        job_(job),
+        place_(place) {}
+
+  template <int Width>
+  TILETUNE_DEVICE void operator()(int row, int column, const tile::Line<float, Width>& sums) const {
+    targets_.write(targets_.address(job_.pixels.pixel(place_.top + row)), place_.left + column, sums);
+  }
+
+ private:
+  Targets<Config> targets_;
+  const ImplicitJob& job_;
+  const Place<Config>& place_;
 };
 
 /// A tile of [outs, taps × padded ins], over a split of the pixels.
@@ -252,8 +288,8 @@ struct GradientTile {
   template <class Multiply>
   TILETUNE_DEVICE void run(Multiply multiply) const {
     const Window& window = job.window;
-    const int begin = split * job.split_pixels;
-    const int end = least(begin + job.split_pixels, window.batch * job.pixels.volume());
+    const int begin = split * job.split_depth;
+    const int end = least(begin + job.split_depth, window.batch * job.pixels.volume());
     const int out = top + OfY::Own::column();
     const int in = (left + OfX::Own::column()) % job.padded_ins;
     int tap = (left + OfX::Own::column()) / job.padded_ins;
@@ -298,16 +334,44 @@ template <class Config>
 TILETUNE_KERNEL(Config::units, Config::residents)
 implicit(const typename Config::Input* source, const typename Config::Input* weights,
          const typename Config::Input* bias, typename Config::Output* target, const __grid_constant__ ImplicitJob job) {
-  const Window& window = job.window;
-  // The cubes that read the same pixels run side by side.
+  const Place<Config> place(job, arch::cube_index());
+  run_engine<Config>(WindowTile<Config, ToTarget<Config>>{
+      source, weights, job, place, 0, place.phase.taps() * job.padded_ins, {bias, target, job, place}});
+}
+
+/// With too few tiles to fill the device, several cubes share the depth of each.
+template <class Config>
+TILETUNE_KERNEL(Config::units, Config::residents)
+implicit_part(const typename Config::Input* source, const typename Config::Input* weights, float* parts,
+              const __grid_constant__ ImplicitJob job) {
   u32 rest = arch::cube_index();
-  const int left = take(rest, job.tiles_across) * Config::columns;
-  const Phase phase = phase_of<Config::transposed>(window, take(rest, window.phases()));
-  const int group = take(rest, window.groups);
-  run_engine<Config>(WindowTile<Config>{source + (group * window.source.group),
-                                        weights + phase.weight_offset + (group * window.weights.group), job, phase,
-                                        Targets<Config>(bias, target, window, phase, group * window.outs, window.outs),
-                                        static_cast<int>(rest) * Config::rows, left});
+  const int begin = take(rest, job.splits) * job.split_depth;
+  const Place<Config> place(job, rest);
+  const auto write = [part = parts + (Index{arch::cube_index()} * Config::rows * Config::columns)](int row, int column,
+                                                                                                   const auto& sums) {
+    tile::store_line(part + (row * Config::columns) + column, sums);
+  };
+  const int depth = least(greatest((place.phase.taps() * job.padded_ins) - begin, 0), job.split_depth);
+  run_engine<Config>(WindowTile<Config, decltype(write)>{source, weights, job, place, begin, depth, write});
+}
+
+/// Each unit adds up one line of a tile's parts, in their order.
+template <class Config>
+TILETUNE_KERNEL(joining_units, 1)
+join_parts(const float* parts, const typename Config::Input* bias, typename Config::Output* target,
+           const __grid_constant__ ImplicitJob job) {
+  constexpr int area = Config::rows * Config::columns;
+  static_assert(area % (joining_units * joining_line) == 0);
+  u32 rest = arch::cube_index();
+  const int first =
+      ((take(rest, area / (joining_units * joining_line)) * joining_units) + arch::unit_index()) * joining_line;
+  const float* part = parts + (Index{rest} * job.splits * area) + first;
+  tile::Line<float, joining_line> sums{};
+  for (int split = 0; split < job.splits; ++split, part += area) {
+    sums = sums + tile::load_line<joining_line>(part);
+  }
+  const Place<Config> place(job, rest);
+  ToTarget<Config>(bias, target, job, place)(first / Config::columns, first % Config::columns, sums);
 }
 
 template <class Config>

@@ -10,9 +10,13 @@ struct ImplicitJob {
   int padded_ins;
   int tiles_down;
   int tiles_across;
-  /// A weight gradient's pixels are cut into splits, each with a [group, out, tap, padded in] of its own.
+  /// The depth is cut into splits. Each has a [group, out, tap, padded in] of its own in a weight gradient, and a
+  /// [row, column] for each tile in the other passes.
   int splits;
-  int split_pixels;
+  int split_depth;
 };
+
+constexpr int joining_units = 128;
+constexpr int joining_line = 4;
 
 }  // namespace tiletune::conv

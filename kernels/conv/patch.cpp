@@ -1,9 +1,9 @@
-#include <bit>
 #include <utility>
 
 #include "kernels/conv/patch_job.cuh"
 #include "kernels/conv/planner.hpp"
 #include "kernels/conv/strategies.hpp"
+#include "kernels/powers.hpp"
 
 namespace tiletune::conv {
 namespace {
@@ -59,7 +59,7 @@ int choose_slabs(PatchJob& job, const Tiling& tiling, int line) {
   job.column_slabs = ceil_div(outs, tensor_cores ? tiling["columns"] : std::max(tiling["columns"] * 3 / 16 / 4 * 4, 4));
   const int columns = round_up(ceil_div(outs, job.column_slabs), line);
   job.source.lines = Divisor(ceil_div(job.merged * window.ins, line));
-  return tensor_cores ? static_cast<int>(std::bit_ceil(static_cast<unsigned>(columns))) : columns;
+  return tensor_cores ? power_of_two_from(columns) : columns;
 }
 
 /// Chooses the box of up to `pixels` targets for which computing and staging cost least. False if none will do.

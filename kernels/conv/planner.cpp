@@ -294,15 +294,16 @@ bool is_depthwise(const Problem& problem) {
 
 bool has_wide_groups(const Problem& problem) { return !is_depthwise(problem) || Conv(problem).group_outputs >= 8; }
 
-Strategy with_planner(PlanFunction plan, Strategy strategy) {
+Strategy with_planner(PlanFunction plan, Strategy strategy, Splitting splitting) {
   strategy.op = "conv";
-  strategy.plan = [plan](const Problem& generic, const Tiling& tiling, const DeviceInfo& device) -> Planned {
+  strategy.plan = [plan, splitting](const Problem& generic, const Tiling& tiling, const DeviceInfo& device) -> Planned {
     const Conv problem(generic);
     if (!fits_coordinates(problem)) {
       return refuse("an axis or the weights have more than 2^29 elements");
     }
     const auto split = std::ranges::find(tiling.tunables, "split_waves", &Tunable::name);
-    if (problem.pass != Pass::wgrad && tiling.name.empty() && split != tiling.tunables.end() && split->value != 1) {
+    const bool splits = problem.pass == Pass::wgrad || splitting == Splitting::any_pass;
+    if (!splits && tiling.name.empty() && split != tiling.tunables.end() && split->value != 1) {
       return refuse("only a weight gradient has a choice of splits");
     }
     Planner planner(generic, device);

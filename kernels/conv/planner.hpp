@@ -70,7 +70,7 @@ class Planner {
   /// Copies the weights as f32 into [group, panel, tap, in, column]. Returns the stride of the panels.
   int64_t to_panels(int line, int lines);
 
-  /// How many parts a weight gradient needs to give each multiprocessor `waves` of its tiles.
+  /// How many parts a product needs to give each multiprocessor `waves` of its tiles.
   [[nodiscard]] int64_t wanted_splits(int64_t tiles, int waves) const;
   Address reserve(int64_t bytes) { return plan_.reserve(bytes); }
   /// Makes room for the parts, which `finish` adds up into w.
@@ -121,8 +121,10 @@ bool has_wide_groups(const Problem& problem);
 
 using PlanFunction = Planned (*)(Planner&, const Tiling&, const DeviceInfo&);
 
-/// Completes a strategy with a plan that works on a Planner. Only a weight gradient splits, so the other passes refuse
-/// a tiling that is not a preset and whose `split_waves` is not 1.
-Strategy with_planner(PlanFunction plan, Strategy strategy);
+enum class Splitting : uint8_t { wgrad_only, any_pass };
+
+/// Completes a strategy with a plan that works on a Planner. A pass that does not split refuses a tiling that is not a
+/// preset and whose `split_waves` is not 1.
+Strategy with_planner(PlanFunction plan, Strategy strategy, Splitting splitting = Splitting::wgrad_only);
 
 }  // namespace tiletune::conv

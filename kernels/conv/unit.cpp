@@ -1,11 +1,11 @@
 #include "kernels/conv/unit.cuh"
 
-#include <bit>
 #include <numeric>
 #include <utility>
 
 #include "kernels/conv/planner.hpp"
 #include "kernels/conv/strategies.hpp"
+#include "kernels/powers.hpp"
 
 namespace tiletune::conv {
 namespace {
@@ -57,10 +57,8 @@ struct Blocks {
   int across;
 };
 
-int power_of_two_for(int64_t count) { return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(count))); }
-
 Blocks blocks_for(const Tiling& tiling, int outs, const DeviceInfo& device) {
-  const int line = std::min(device.vector_bytes / 4, power_of_two_for(outs));
+  const int line = std::min(device.vector_bytes / 4, power_of_two_from<int>(outs));
   if (tiling.tunables.front().name == "block_rows") {
     const int lines = std::min(tiling["lines"], ceil_div(outs, line));
     return {.rows = tiling["block_rows"],
@@ -71,8 +69,9 @@ Blocks blocks_for(const Tiling& tiling, int outs, const DeviceInfo& device) {
             .across = std::min(ceil_div(outs, lines * line), 4)};
   }
   const int rows = tiling["rows"] != 0 ? tiling["rows"] : (tiling.name == "min" ? 32 : 128);
-  const int columns = tiling["columns"] != 0 ? tiling["columns"]
-                                             : std::clamp(power_of_two_for(outs), 4, tiling.name == "min" ? 16 : 128);
+  const int columns = tiling["columns"] != 0
+                          ? tiling["columns"]
+                          : std::clamp(power_of_two_from<int>(outs), 4, tiling.name == "min" ? 16 : 128);
   // A GPU's unit takes its share of the cube in blocks of up to four rows, as each row keeps several addresses in
   // registers. The CPU takes the same cube in blocks that fit its own.
   const int share = std::clamp(rows * columns / gpu_units, 1, most_gpu_sums);
@@ -137,7 +136,7 @@ UnitCut cut_for(const UnitJob& job, const Blocks& blocks, bool rows_are_images) 
   const UnitPoint space = job.space();
   int left = blocks.down;
   const auto spread = [&](int64_t extent) {
-    const int count = std::min(left, power_of_two_for(extent));
+    const int count = std::min(left, power_of_two_from<int>(extent));
     left /= count;
     return count;
   };

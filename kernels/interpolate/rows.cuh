@@ -1,8 +1,8 @@
 #pragma once
 
 #include "kernels/interpolate/job.cuh"
-#include "kernels/matmul/lookahead.cuh"
 #include "kernels/tile/line_io.cuh"
+#include "kernels/tile/lookahead.cuh"
 
 // The CPU takes a tile a whole row at a time, so that memory streams.
 namespace tiletune::interpolate {

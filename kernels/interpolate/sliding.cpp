@@ -3,7 +3,7 @@
 
 #include "kernels/interpolate/planner.hpp"
 #include "kernels/interpolate/strategies.hpp"
-#include "kernels/matmul/powers.hpp"
+#include "kernels/powers.hpp"
 
 namespace tiletune::interpolate {
 namespace {

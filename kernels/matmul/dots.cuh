@@ -1,8 +1,8 @@
 #pragma once
 
 #include "kernels/arch/cube.cuh"
-#include "kernels/matmul/shuffle.cuh"
 #include "kernels/matmul/views.cuh"
+#include "kernels/tile/shuffle.cuh"
 
 namespace tiletune::matmul {
 

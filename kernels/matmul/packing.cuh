@@ -1,9 +1,9 @@
 #pragma once
 
 #include "kernels/arch/cube.cuh"
-#include "kernels/matmul/lookahead.cuh"
-#include "kernels/matmul/shuffle.cuh"
 #include "kernels/matmul/views.cuh"
+#include "kernels/tile/lookahead.cuh"
+#include "kernels/tile/shuffle.cuh"
 
 // How the CPU's blocked product cuts its work, and reads its factors.
 namespace tiletune::matmul {

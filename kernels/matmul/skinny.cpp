@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "kernels/matmul/planner.hpp"
-#include "kernels/matmul/powers.hpp"
 #include "kernels/matmul/strategies.hpp"
+#include "kernels/powers.hpp"
 
 namespace tiletune::matmul {
 namespace {

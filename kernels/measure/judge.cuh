@@ -34,7 +34,6 @@ TILETUNE_DEVICE bool is_right(T stored, float expected, float magnitude, float a
   } else {
     const float actual = widen(stored);
     const float slack = allowance * 0x1p-24F * magnitude;
-    const auto is_nan = [](float value) { return (bits_of(value) & 0x7FFFFFFF) > 0x7F800000; };
     return is_nan(expected) ? is_nan(actual)
                             : actual == expected || (widen(narrow<T>(expected - slack)) <= actual &&
                                                      actual <= widen(narrow<T>(expected + slack)));

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "kernels/arch/cube.cuh"
-#include "kernels/matmul/shuffle.cuh"
 #include "kernels/reduce/job.cuh"
 #include "kernels/tile/line_io.cuh"
+#include "kernels/tile/shuffle.cuh"
 
 namespace tiletune::reduce {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/matmul/shuffle.cuh"
 #include "kernels/reduce/job.cuh"
 #include "kernels/reduce/order.cuh"
+#include "kernels/tile/shuffle.cuh"
 
 namespace tiletune::reduce {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/arch/cube.cuh"
-#include "kernels/matmul/shuffle.cuh"
+#include "kernels/tile/shuffle.cuh"
 
 // A bitonic sort, largest first, by a whole cube. The CPU sorts lines of several ranks. The first step of each merge
 // pairs its two runs end to end, so all are sorted the same way, and a pair that reaches past the end can be left out.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/matmul/powers.hpp"
+#include "kernels/powers.hpp"
 #include "kernels/reduce/planner.hpp"
 #include "kernels/reduce/strategies.hpp"
 

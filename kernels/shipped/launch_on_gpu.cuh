@@ -2,6 +2,9 @@
 
 #include "kernels/shipped/tensor_map.cuh"
 
+// nvcc needs -std=c++20 and --expt-relaxed-constexpr for what follows, of which no kernel uses every constant.
+#pragma nv_diag_suppress 177
+
 namespace tiletune::shipped {
 
 /// Returns a cudaError_t. `arguments` holds the address of each.

@@ -46,6 +46,12 @@ inline Line<float, Width> unpack(const Packed<T, Width>& packed) {
   using Floats = typename Lanes<float, Width>::Type;
   if constexpr (Width > 1 && sizeof(T) == 4) {
     return {__builtin_bit_cast(Floats, packed.at)};
+#ifdef __AVX2__
+  } else if constexpr (Width == 8 && same_type<T, bf16>) {
+    // g++ 12 would widen each half of the line by itself.
+    const auto words = __builtin_ia32_pmovzxwd256(__builtin_bit_cast(Lanes<short, 8>::Type, packed.at));
+    return {__builtin_bit_cast(Floats, words << 16)};
+#endif
   } else if constexpr (Width > 1 && same_type<T, bf16>) {
     const auto halves = __builtin_bit_cast(typename Lanes<u16, Width>::Type, packed.at);
     return {__builtin_bit_cast(Floats, __builtin_convertvector(halves, typename Lanes<u32, Width>::Type) << 16)};
