@@ -26,12 +26,20 @@ bool is_named(const DeviceInfo& device, const std::string& name) {
 }  // namespace
 
 Holdings::Holdings(const std::string& path, const Options& options)
-    : options_(options), path_(path), store_(path, false), archive_(store_) {
+    : options_(options), path_(path), store_(path, false), archive_(store_, options.timing) {
+  std::vector<std::string> stored;
   for (const auto& environment : archive_.devices()) {
+    stored.push_back(environment->device.model);
     const auto names_it = [&](const std::string& name) { return is_named(environment->device, lower_case(name)); };
     if (options.devices.empty() || std::ranges::any_of(options.devices, names_it)) {
       models_.insert(environment->device.model);
     }
+  }
+  const auto is_kind = [](const std::string& name) {
+    return std::ranges::count(device_kind_names, split(lower_case(name), ':').front()) > 0;
+  };
+  if (models_.empty() && !options.devices.empty() && std::ranges::none_of(options.devices, is_kind)) {
+    throw InputError("{}: {}", path, unknown_name("device", options.devices.front(), stored));
   }
 }
 
@@ -44,14 +52,17 @@ std::vector<Sighting> Holdings::sightings() {
 }
 
 Standing Holdings::standing(const Sighting& sighting) {
-  return archive_.standing(sighting,
-                           [&](const Result& result) { return passes(options_.strategies, result.strategy); });
+  const std::optional<Tiling> tiling = options_.tiling ? std::optional(Tiling::parse(*options_.tiling)) : std::nullopt;
+  return archive_.standing(sighting, [&](const Result& result) {
+    return passes(options_.strategies, result.strategy) && (!tiling || Tiling::parse(result.tiling).includes(*tiling));
+  });
 }
 
 Standings Holdings::standings() {
   std::vector<Sighting> selected = sightings();
   const auto has_results = [&](const Sighting& sighting) { return !standing(sighting).results.empty(); };
-  const bool is_narrowed = !options_.devices.empty() || !options_.filters.empty() || !options_.strategies.empty();
+  const bool is_narrowed =
+      !options_.devices.empty() || !options_.filters.empty() || !options_.strategies.empty() || options_.tiling;
   if (is_narrowed && std::ranges::none_of(selected, has_results)) {
     throw InputError("{} holds no result that matches the selection", path_);
   }

@@ -5,7 +5,7 @@
 
 namespace tiletune {
 
-/// What a store holds, as far as `--filter`, `--device` and `--strategy` select it.
+/// What a store holds, as far as `--filter`, `--device`, `--cache`, `--strategy` and `--tiling` select it.
 class Holdings {
  public:
   Holdings(const std::string& path, const Options& options);

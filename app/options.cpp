@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 
 #include "app/commands/commands.hpp"
 #include "catalogue/errors.hpp"
@@ -104,6 +105,15 @@ class Command {
                   [&options = options_](const std::string& text) { options.shard = Shard::parse(text); });
   }
 
+  Command& cache(const char* help = "Only runs that were timed like this (the latest)") {
+    return parsed("--cache", "cold|warm", help, [&options = options_](const std::string& text) {
+      if (lower_case(text) != "cold" && lower_case(text) != "warm") {
+        throw InputError("--cache takes cold or warm, and not {}", excerpt(text));
+      }
+      options.timing = lower_case(text) == "warm" ? Timing::warm : Timing::cold;
+    });
+  }
+
   Command& examples(const Words& commands) {
     app_.footer(examples_of(commands));
     return *this;
@@ -122,11 +132,11 @@ class Command {
 
   Command& strategies() {
     repeated("--strategy", options_.strategies, "GLOB", "Only strategies with such a name");
+    value("--tiling", options_.tiling, "TEXT", "Only this tiling, as printed, or those with these values");
     return device();
   }
 
   Command& selection() {
-    value("--tiling", options_.tiling, "TEXT", "Only this tiling, as printed, or those with these values");
     repeated("--kernel", options_.kernels, "MANIFEST", "Add a kernel of your own");
     return strategies();
   }
@@ -145,10 +155,22 @@ class Command {
     return *this;
   }
 
-  /// The first format is the default.
+  /// The first format is the default, unless the name of the output file implies another.
   Command& output(const Words& formats) {
-    app_.preparse_callback([&options = options_, first = formats.front()](size_t) { options.format = first; });
-    choice("--format", options_.format, formats, fmt::format("The form of the results ({})", formats.front()));
+    app_.parse_complete_callback([&app = app_, &options = options_, formats] {
+      static const std::map<std::string, std::string> by_extension{
+          {".json", "json"},  {".csv", "csv"},  {".md", "markdown"},   {".html", "html"},
+          {".hpp", "header"}, {".h", "header"}, {".sqlite", "sqlite"}, {".db", "sqlite"}};
+      const auto implied =
+          by_extension.find(lower_case(std::filesystem::path(options.output.value_or("")).extension().string()));
+      if (app.count("--format") == 0) {
+        options.format = implied != by_extension.end() && std::ranges::count(formats, implied->second) > 0
+                             ? implied->second
+                             : formats.front();
+      }
+    });
+    choice("--format", options_.format, formats,
+           fmt::format("The form of the results (as -o implies, or {})", formats.front()));
     value("-o,--output", options_.output, "FILE", "Write the results here, and not to standard output");
     return *this;
   }
@@ -169,7 +191,7 @@ void add_measuring_commands(CLI::App& app, Options& options) {
       .execution()
       .output(result_formats)
       .flag("--fresh", options.fresh, "Measure again what the store knows")
-      .choice("--cache", options.cache, {"cold", "warm"}, "Whether timed operands sit in the last-level cache (cold)")
+      .cache("Whether timed operands sit in the last-level cache (cold)")
       .parsed("--budget", "TIME", "Search all tilings for this long, as in 10m",
               [&](const std::string& text) { options.budget_seconds = seconds_in(text); })
       .examples({"run 'matmul dtype=bf16 m=4096 n=4096 k=4096 trans_b=true'",
@@ -193,12 +215,14 @@ void add_store_commands(CLI::App& app, Options& options) {
   Command(app, options, "report", commands::report, "Print what the store holds")
       .filter()
       .strategies()
+      .cache()
       .output(result_formats)
       .examples({"report --format html -o report.html", "report --filter 'layer1*' --format csv"});
 
   Command compare(app, options, "compare", commands::compare, "Compare two stores' winners, and fail on a regression");
   compare.filter()
       .strategies()
+      .cache()
       .output({"table", "json", "csv", "markdown"})
       .examples({"compare main.db branch.db --format markdown"});
   compare.value("STORES", options.sources, "", "OLD.db NEW.db")->required()->expected(2);
@@ -216,12 +240,14 @@ void add_store_commands(CLI::App& app, Options& options) {
           "Say which candidate to use, even for a shape that was never measured")
       .sources(true)
       .selection()
+      .cache()
       .output({"table", "json"})
       .examples({"lookup 'matmul dtype=f16 m=100 n=4096 k=4096'", "lookup layers.csv --device '*H100*' --format json"});
 
   Command(app, options, "export", commands::export_winners, "Write the winners for other programs")
       .filter()
       .selection()
+      .cache()
       .output({"json", "csv", "sqlite", "header", "t4", "kernels"})
       .examples({"export --format header -o tuned.hpp", "export --format kernels -o kernels"});
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "app/shard.hpp"
+#include "tuner/environment.hpp"
 
 namespace tiletune {
 
@@ -38,7 +39,7 @@ struct Options {
   uint64_t seed = 0;
   std::optional<double> timeout;
   int threads = 1;
-  std::string cache = "cold";
+  std::optional<Timing> timing;
   bool fresh = false;
   std::optional<double> budget_seconds;
   double threshold_percent = 5;

@@ -48,20 +48,21 @@ std::vector<Problem> read_filtered(const std::vector<std::string>& sources, cons
   for (const std::string& source : sources) {
     read_source(source, intake);
   }
-  if (intake.problems().empty()) {
+  const bool is_import = options.command == commands::import_files;
+  if (intake.problems().empty() && !is_import) {
     throw InputError("nothing here has an equivalent; {}", intake.tally().text());
   }
-  if (intake.has_imported() || !intake.tally().notes.empty() || options.command == commands::import_files) {
+  if (intake.has_imported() || !intake.tally().notes.empty() || is_import) {
     spdlog::info("{}", printable(intake.tally().text()));
   }
-  std::vector<Problem> problems = intake.take_problems();
+  std::vector<Problem> problems = intake.problems().empty() ? std::vector<Problem>() : intake.take_problems();
   std::erase_if(problems, [&](const Problem& problem) { return !passes(options.filters, problem.name); });
   return problems;
 }
 
 std::vector<Problem> read_problems(const Options& options) {
   std::vector<Problem> problems = read_filtered(options.sources, options);
-  if (problems.empty()) {
+  if (problems.empty() && !options.filters.empty()) {
     reject_empty_filter(options);
   }
   return problems;

@@ -38,7 +38,8 @@ void read_csv(std::string_view text, char separator, const std::string& file,
   size_t row_bytes = 0;
   for (Lines lines(text); lines.advance();) {
     auto& [row, is_complete] = pending;
-    if (row_bytes == 0 && trimmed(lines.line()).starts_with('#')) {
+    if (row_bytes == 0 && trimmed(lines.line()).starts_with('#') &&
+        lines.line().find(separator) == std::string_view::npos) {
       continue;
     }
     row.line = row_bytes == 0 ? lines.number() : row.line;

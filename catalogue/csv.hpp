@@ -15,7 +15,7 @@ struct CsvRow {
   std::vector<std::string> cells;  ///< Without padding, and without empty ones at the end.
 };
 
-/// Visits the rows that are neither empty nor a `#` comment, until `visit` returns false.
+/// Visits the rows that are neither empty nor one cell that starts with `#`, until `visit` returns false.
 /// Throws an InputError for a quote that is never closed, or a row beyond the limits.
 void read_csv(std::string_view text, char separator, const std::string& file,
               const std::function<bool(const CsvRow&)>& visit);

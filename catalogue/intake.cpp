@@ -1,6 +1,7 @@
 #include "catalogue/intake.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "catalogue/limits.hpp"
 #include "catalogue/operation.hpp"
@@ -77,6 +78,16 @@ std::vector<Problem> Intake::take_problems() {
     throw InputError("{}: none of these problems takes that field and value",
                      options_.overrides[idle - applied_.begin()].place);
   }
+  if (!options_.columns.empty() && !has_used_columns_) {
+    throw InputError("{}: no source is a spreadsheet", options_.columns.front().place);
+  }
+  // Merging has added up the counts.
+  for (const Setting& setting : options_.overrides) {
+    if (setting.name == "count") {
+      const int64_t count = setting.text.empty() ? 1 : std::stoll(setting.text);
+      std::ranges::for_each(problems_, [&](Problem& problem) { problem.count = count; });
+    }
+  }
   return std::move(problems_);
 }
 
@@ -86,7 +97,7 @@ Problem Intake::make(std::vector<Setting> settings, const std::string& place) {
   }
   const auto is_op = [](const Setting& setting) { return lower_case(setting.name) == "op"; };
   std::ranges::copy_if(options_.overrides, std::back_inserter(settings), is_op);
-  if (const auto op = std::find_if(settings.rbegin(), settings.rend(), is_op); op != settings.rend()) {
+  if (const auto op = std::ranges::find_if(std::views::reverse(settings), is_op); op != settings.rend()) {
     for (const size_t index : overrides_of_[lower_case(op->text)]) {
       settings.push_back(options_.overrides[index]);
       applied_[index] = true;

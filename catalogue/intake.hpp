@@ -53,11 +53,12 @@ class Intake {
   /// Whether any source was in a form that is imported.
   [[nodiscard]] bool has_imported() const { return has_imported_; }
   [[nodiscard]] const std::vector<Problem>& problems() const { return problems_; }
-  /// Throws an InputError if an override applied to none of them.
+  /// Throws an InputError if an override or a column applied to none of them.
   std::vector<Problem> take_problems();
 
   /// With the overrides.
   Problem make(std::vector<Setting> settings, const std::string& place);
+  void use_columns() { has_used_columns_ = true; }
   void add(Problem problem);
   /// Adds the problem, or its count to an earlier one that was merged under the same `identity`.
   /// `entries` is how many entries of the file it stands for.
@@ -75,6 +76,7 @@ class Intake {
   std::unordered_map<std::string, size_t> merged_;
   Tally tally_;
   bool has_imported_ = false;
+  bool has_used_columns_ = false;
 };
 
 }  // namespace tiletune

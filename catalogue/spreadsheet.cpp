@@ -25,9 +25,9 @@ struct Target {
   auto operator<=>(const Target&) const = default;
 };
 
-/// "In channels" is in_channels.
+/// "In channels" is in_channels. NumPy puts a # in front of a header.
 std::string as_name(std::string_view header) {
-  std::string name = lower_case(trimmed(header));
+  std::string name = lower_case(trimmed(header.substr(header.size() > 1 && header.starts_with('#') ? 1 : 0)));
   std::ranges::replace_if(name, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
   return name;
 }
@@ -40,6 +40,14 @@ std::optional<Target> target_named(const std::string& name) {
   const std::string list = name.substr(0, std::max<size_t>(name.size(), 2) - 2);
   const bool is_item = name.size() > 2 && name[list.size()] == '_' && name.back() >= '0' && name.back() <= '7';
   return is_item && is_field(list) ? std::optional(Target{.field = list, .item = name.back() - '0'}) : std::nullopt;
+}
+
+bool is_list(const std::string& field) {
+  return field.starts_with("strides.") || std::ranges::any_of(operations(), [&](const Operation& operation) {
+           const auto rule = std::ranges::find(operation.fields, field, &FieldRule::name);
+           return rule != operation.fields.end() &&
+                  (rule->kind == FieldRule::Kind::numbers || rule->kind == FieldRule::Kind::pairs);
+         });
 }
 
 struct Header {
@@ -82,6 +90,7 @@ class Sheet {
     std::ranges::transform(header_.cells, std::back_inserter(names_), as_name);
     reject_duplicates();
     map_columns();
+    intake.use_columns();
   }
 
   void read(const CsvRow& row) {
@@ -89,6 +98,10 @@ class Sheet {
       return;
     }
     const std::string place = fmt::format("{}:{}", file_, row.line);
+    if (row.cells.front().starts_with('#') && header_.cells.front() != "#") {
+      intake_.skip(Skip("a row that starts with #"), place, 1);
+      return;
+    }
     check_width(row, place);
     const std::vector<Setting> settings = settings_of(row, place);
     if (settings.empty()) {
@@ -162,7 +175,9 @@ class Sheet {
       if (column >= row.cells.size() || row.cells[column].empty()) {
         continue;
       }
-      const std::string text = target.field == "name" ? row.cells[column] : cell_value(row.cells[column], place);
+      const std::string text = target.field == "name"
+                                   ? row.cells[column]
+                                   : cell_value(row.cells[column], !target.item && is_list(target.field), place);
       const bool continues = !settings.empty() && settings.back().name == target.field;
       items = continues ? items : 0;
       if (target.item && *target.item != items) {

@@ -40,6 +40,7 @@ struct Account {
   double calls = 0;
   double floor_us = 0;
   std::unique_ptr<Quest> quest;
+  bool resumes = false;  ///< Its first round has only what the store knows, and so takes no time.
   bool is_busy = false;
   bool is_closed = false;
   Clock::time_point round_began;
@@ -140,7 +141,7 @@ class BudgetSchedule final : public Schedule {
   [[nodiscard]] bool fits(const Account& account) const {
     double seconds = account.last_seconds;
     if (account.spent_seconds == 0) {
-      if (first_rounds_.empty()) {
+      if (first_rounds_.empty() || account.resumes) {
         return true;
       }
       const auto [floor_us, taken] = std::ranges::min(
@@ -153,10 +154,11 @@ class BudgetSchedule final : public Schedule {
   Account* next_unopened() {
     while (opened_ < accounts_.size()) {
       Account& account = accounts_[opened_++];
-      if (account.is_closed = !fits(account); !account.is_closed) {
+      if (fits(account) || (reuse_ && !store_.races(shelves_[account.problems.front()]).empty())) {
         open(account);
         return &account;
       }
+      account.is_closed = true;
     }
     return nullptr;
   }
@@ -166,7 +168,10 @@ class BudgetSchedule final : public Schedule {
     const Problem& problem = agenda_.problems[index];
     account.quest = std::make_unique<Quest>(problem, environment_.device, agenda_.selection);
     for (const Result& stored : reuse_ ? store_.results(shelves_[index]) : std::vector<Result>()) {
-      account.quest->recall(stored, environment_.toolchain);
+      account.resumes = (account.quest->recall(stored, environment_.toolchain) && stored.is_timed()) || account.resumes;
+    }
+    if (account.resumes) {
+      return;
     }
     for (const std::optional<Advice>& advice : {advisor_.inferred(problem), advisor_.from_bucket(problem)}) {
       account.quest->suggest(advice ? advice->result : Result());

@@ -12,7 +12,7 @@ struct Candidate {
   const Strategy* strategy = nullptr;
   std::optional<Plan> plan;
   Result result;
-  /// It was measured earlier in this session, so the store's result stands whatever the settings say.
+  /// It was measured earlier in this run, so the store's result stands whatever the settings say.
   bool is_known = false;
 
   /// The strategy's own estimate, in cycles.

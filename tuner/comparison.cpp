@@ -9,6 +9,9 @@
 namespace tiletune {
 namespace {
 
+// Beyond this, a serious regression could hide in it.
+constexpr double most_noise = 0.5;
+
 std::optional<Result> winner_of(const Standing* standing) {
   return standing != nullptr && standing->best ? std::optional(standing->results[*standing->best]) : std::nullopt;
 }
@@ -26,7 +29,7 @@ std::vector<Result> new_failures(const Standing* before, const Standing& after) 
   return failures;
 }
 
-/// Decides between slower, faster and the same.
+/// Decides by the times alone.
 void compare_times(Comparison& comparison, const Standing& before, const Standing& after, double threshold) {
   const std::vector<double>& then = before.results[before.best.value_or(0)].samples_us;
   const std::vector<double>& now = after.results[after.best.value_or(0)].samples_us;
@@ -45,6 +48,8 @@ void compare_times(Comparison& comparison, const Standing& before, const Standin
                                 towards_change(std::ranges::min(then), std::ranges::min(now)));
   if (ratio > 1 + threshold + comparison.noise) {
     comparison.change = is_slower ? Change::slower : Change::faster;
+  } else if (comparison.noise > most_noise) {
+    comparison.change = Change::unclear;
   }
 }
 

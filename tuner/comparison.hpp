@@ -5,10 +5,10 @@
 namespace tiletune {
 
 /// The worst first.
-enum class Change : uint8_t { newly_failing, slower, missing, faster, fixed, added, same };
+enum class Change : uint8_t { newly_failing, slower, unclear, missing, faster, fixed, added, same };
 
-constexpr std::array<std::string_view, 7> change_names{"newly failing", "slower", "missing", "faster",
-                                                       "fixed",         "new",    "same"};
+constexpr std::array<std::string_view, 8> change_names{
+    "newly failing", "slower", "too noisy to tell", "missing", "faster", "fixed", "new", "same"};
 
 constexpr std::string_view name_of(Change change) { return change_names.at(static_cast<size_t>(change)); }
 

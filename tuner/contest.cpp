@@ -34,7 +34,12 @@ Contest::Contest(const Venue& venue, const Problem& problem, Shelf shelf, std::v
   const std::vector<Result> stored = venue.store != nullptr ? venue.store->results(shelf) : std::vector<Result>();
   if (timed()) {
     races_ = venue.store->races(shelf);
-    admit_champion(stored);
+    Standing before{.results = stored};
+    before.decide(races_);
+    // Reports go by the latest run, so a narrow one with another seed must not hide what a long search has found.
+    if (const std::optional<Result> champion = before.best ? stored[*before.best] : venue.store->last_winner(shelf)) {
+      admit_champion(*champion);
+    }
   }
   take_over(stored);
 
@@ -53,13 +58,7 @@ Contest::Contest(const Venue& venue, const Problem& problem, Shelf shelf, std::v
   }
 }
 
-void Contest::admit_champion(const std::vector<Result>& stored) {
-  Standing before{.results = stored};
-  before.decide(races_);
-  if (!before.best) {
-    return;
-  }
-  const Result& champion = before.results[*before.best];
+void Contest::admit_champion(const Result& champion) {
   const auto is_champion = [&](const Entrant& entrant) { return entrant.result.candidate() == champion.candidate(); };
   const auto strategy = std::ranges::find(built_in_strategies(), champion.strategy, &Strategy::name);
   if (std::ranges::any_of(entrants_, is_champion) || strategy == built_in_strategies().end()) {

@@ -36,7 +36,7 @@ class Contest {
     bool shown = true;  ///< False for a stored winner outside the selection, which only defends its title.
   };
 
-  void admit_champion(const std::vector<Result>& stored);
+  void admit_champion(const Result& champion);
   void take_over(const std::vector<Result>& stored);
   [[nodiscard]] std::vector<Result> results(bool shown_only) const;
   [[nodiscard]] bool timed() const { return venue_.settings.timing != Timing::none; }

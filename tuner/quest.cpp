@@ -35,7 +35,7 @@ Quest::Quest(const Problem& problem, const DeviceInfo& device, Selection selecti
       fixtures_.push_back({.strategy = strategy, .tiling = tilings.front()});
     }
   }
-  search_.emplace(points);
+  search_ = std::make_unique<Search>(points);
 }
 
 Candidate Quest::candidate(const Option& option) const {
@@ -52,12 +52,14 @@ void Quest::suggest(const Result& result) {
   }
 }
 
-void Quest::recall(const Result& stored, const Toolchain& toolchain) {
+bool Quest::recall(const Result& stored, const Toolchain& toolchain) {
   const auto place = places_.find(stored.candidate());
   if (place != places_.end() && stored.status != Status::skipped &&
       fingerprint(candidate(options_[place->second]).plan.value_or(Plan()), toolchain) == stored.fingerprint) {
     suggest(stored);
+    return true;
   }
+  return false;
 }
 
 std::vector<Candidate> Quest::next_round() {

@@ -2,6 +2,9 @@
 
 #include <set>
 
+#include <map>
+#include <set>
+
 #include "tuner/candidates.hpp"
 #include "tuner/search.hpp"
 #include "tuner/standing.hpp"
@@ -15,8 +18,8 @@ class Quest {
 
   /// Has the first round try a candidate, if the space has it.
   void suggest(const Result& result);
-  /// The same for a result in the store, provided that it can be reused.
-  void recall(const Result& stored, const Toolchain& toolchain);
+  /// The same for a result in the store, provided that it can be reused. Returns whether it can.
+  bool recall(const Result& stored, const Toolchain& toolchain);
 
   [[nodiscard]] bool is_exhausted() const { return has_begun_ && search_->remaining() == 0; }
   /// All that were tried before, and a few more. The first round has the vendor library's and the suggested ones.
@@ -41,7 +44,7 @@ class Quest {
   /// Plans are made again when they are needed, as thousands of them would fill the memory.
   std::vector<Option> options_;
   std::map<std::string, size_t> places_;
-  std::optional<Search> search_;
+  std::unique_ptr<Search> search_;
   /// What is not searched for: the vendor library's candidates, and a refusal for each strategy that has only those.
   std::vector<Option> fixtures_;
   std::vector<size_t> chosen_;

@@ -48,7 +48,7 @@ Search::Search(const std::vector<Point>& points)
       odd |= static_cast<uint64_t>(std::popcount(static_cast<unsigned>(point.tunables[i])) > 1) << (i % 64);
     }
     priors_.push_back(point.guess > 0
-                          ? trust_in_guesses * static_cast<float>(best_guess / *point.guess)
+                          ? trust_in_guesses * static_cast<float>(best_guess / point.guess.value_or(0))
                           : trust_in_guesses - (handicap_of_oddness * static_cast<float>(std::popcount(odd))));
   }
 }
@@ -95,7 +95,7 @@ void Search::start(size_t point) {
 
 void Search::observe(size_t point, std::optional<double> time) {
   start(point);
-  speeds_[point] = time > 0 ? 1 / *time : 0;
+  speeds_[point] = time > 0 ? 1 / time.value_or(0) : 0;
 }
 
 /// In standard deviations of what was measured. Squared speeds, unlike times, tell the good points apart and lump the

@@ -48,11 +48,11 @@ Floor floor_of(const Problem& problem, const Ceilings& ceilings, int64_t cached_
 }
 
 std::optional<Floor> Standing::floor() const {
-  if (!is_timed() || !environment->ceilings) {
+  const std::optional<Ceilings> ceilings = is_timed() ? environment->ceilings : std::nullopt;
+  if (!ceilings) {
     return std::nullopt;
   }
-  return floor_of(problem, *environment->ceilings,
-                  environment->timing == Timing::warm ? environment->device.cache_bytes : 0);
+  return floor_of(problem, *ceilings, environment->timing == Timing::warm ? environment->device.cache_bytes : 0);
 }
 
 std::optional<double> Standing::floor_us() const {

@@ -30,16 +30,20 @@ std::map<std::pair<std::string, std::string>, Pair> pair_up(Holdings& before, Ho
   const std::map<std::string, std::string> renamed = stand_in(before, after);
   std::map<std::pair<std::string, std::string>, Pair> pairs;
   for (const size_t side : {0, 1}) {
-    for (Sighting& sighting : (side == 0 ? before : after).sightings()) {
+    for (const Sighting& sighting : (side == 0 ? before : after).sightings()) {
       const auto alias = renamed.find(sighting.device);
-      std::optional<Sighting>& known =
-          pairs[{side == 1 && alias != renamed.end() ? alias->second : sighting.device, sighting.line}].at(side);
-      sighting.run = sighting.run || !known ? sighting.run : known->run;
-      sighting.check = sighting.check || !known ? sighting.check : known->check;
-      known = std::move(sighting);
+      const std::string device = side == 1 && alias != renamed.end() ? alias->second : sighting.device;
+      pairs[{device, sighting.line}].at(side) = sighting;
     }
   }
   return pairs;
+}
+
+bool were_timed_differently(const Standing& then, const Standing& now) {
+  const auto method = [](const Standing& one) {
+    return std::pair(one.environment->timing, one.environment->device.multiprocessors);
+  };
+  return then.is_timed() && now.is_timed() && then.device == now.device && method(then) != method(now);
 }
 
 }  // namespace
@@ -49,6 +53,7 @@ Exit commands::compare(const Options& options) {
   Holdings after(options.sources.back(), options);
   std::vector<Comparison> comparisons;
   bool have_met = false;
+  bool differ_in_method = false;
   for (const auto& [identity, sightings] : pair_up(before, after)) {
     const auto& [then, now] = sightings;
     const Standing old_one = then ? before.standing(*then) : Standing();
@@ -57,6 +62,7 @@ Exit commands::compare(const Options& options) {
     if (if_any(old_one) != nullptr || if_any(new_one) != nullptr) {
       comparisons.push_back(tiletune::compare(if_any(old_one), if_any(new_one), options.threshold_percent / 100));
       have_met = have_met || (then && now);
+      differ_in_method = differ_in_method || were_timed_differently(old_one, new_one);
     }
   }
   if (comparisons.empty()) {
@@ -64,6 +70,9 @@ Exit commands::compare(const Options& options) {
   }
   if (!have_met) {
     spdlog::warn("the two stores have no problem and device in common");
+  }
+  if (differ_in_method) {
+    spdlog::warn("some problems were timed with another --cache, or on another number of threads");
   }
   std::ranges::stable_sort(comparisons, {}, [](const Comparison& one) { return std::tie(one.change, one.name); });
   emit(options, [&](std::ostream& out) { write_comparisons(out, comparisons, options.format); });

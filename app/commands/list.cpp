@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "app/commands/commands.hpp"
 #include "app/formats/json.hpp"
 #include "app/formats/table.hpp"

@@ -75,12 +75,16 @@ std::vector<Answer> answers_for(const std::vector<Problem>& problems, Advisor& a
 }  // namespace
 
 Exit commands::lookup(const Options& options) {
-  const std::vector<Problem> problems = read_problems(options);
+  std::vector<Problem> problems = read_problems(options);
   const Strategies strategies(options);
   const std::unique_ptr<Holdings> holdings = holdings_if_any(options);
   const std::optional<DeviceInfo> stored = holdings ? holdings->timed_device() : std::nullopt;
   Advisor advisor(holdings ? &holdings->archive() : nullptr, stored ? *stored : chosen_device(options),
                   strategies.select(false));
+  problems = covered(std::move(problems), strategies.select(false), advisor.device());
+  if (problems.empty()) {
+    reject_empty_selection({advisor.device()});
+  }
   const std::vector<Answer> answers = answers_for(problems, advisor);
   warn_of_missed_strategies(advisor, options);
   emit(options, [&](std::ostream& out) {

@@ -28,7 +28,7 @@ std::vector<Leg> plan_legs(const Options& options, const Strategies& strategies)
     }
     if (Agenda agenda{.problems = covered(problems, selection, fleet.front()), .selection = selection};
         !agenda.problems.empty()) {
-      const Timing timing = options.cache == "warm" ? Timing::warm : Timing::cold;
+      const Timing timing = options.timing.value_or(Timing::cold);
       legs.push_back(leg_for(std::move(agenda), fleet, options,
                              {.timing = is_timed ? timing : Timing::none, .reuse = !options.fresh}));
     }

@@ -62,11 +62,11 @@ std::string settings_for(const DeviceInfo& device) {
 void write_kernels(const AddFile& add, Winners& winners) {
   winners.narrow_to_one_device();
   const DeviceInfo& device = winners.devices().front();
-  Names names;
+  const Names names(winners.distinct_names(device));
   std::vector<std::string> files;
   std::vector<std::string> declarations;
   winners.each_distinct(device, [&](const Winner& winner) {
-    const std::string name = names.make(winner.standing.problem.name, winner.standing.problem.line);
+    const std::string name = names.of(winner.standing.problem);
     KernelFile file = kernel_file(name, winner);
     add(files.emplace_back(name + ".cu"), file.source);
     declarations.push_back(std::move(file.declarations));

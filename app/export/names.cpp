@@ -12,9 +12,9 @@ constexpr size_t longest_name = 100;
 
 }  // namespace
 
-std::string Names::make(std::string_view wanted, std::string_view identity) {
+std::string plain_name(std::string_view text) {
   std::string name;
-  for (const char letter : lower_case(wanted.substr(0, longest_name))) {
+  for (const char letter : lower_case(text.substr(0, longest_name))) {
     if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9')) {
       name += letter;
     } else if (!name.empty() && name.back() != '_') {
@@ -22,10 +22,19 @@ std::string Names::make(std::string_view wanted, std::string_view identity) {
     }
   }
   name.erase(name.find_last_not_of('_') + 1);
-  while (name.empty() || !taken_.insert(name).second) {
-    name += (name.empty() ? "" : "_") + hash_of(identity).substr(0, 8);
-  }
   return name;
+}
+
+Names::Names(const std::vector<std::string>& all) {
+  for (const std::string& name : all) {
+    ++uses_[plain_name(name)];
+  }
+}
+
+std::string Names::of(const Problem& problem) const {
+  const std::string name = plain_name(problem.name);
+  return uses_.at(name) == 1 && !name.empty() ? name
+                                              : name + (name.empty() ? "" : "_") + hash_of(problem.line).substr(0, 12);
 }
 
 std::string c_literal(std::string_view text) {

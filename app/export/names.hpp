@@ -1,19 +1,26 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <string_view>
 
+#include "catalogue/problem.hpp"
+
 namespace tiletune::exports {
 
-/// Makes users' names into ones that suit both C and any file system: short, in lower case, and all different.
+/// Short, in lower case, and fit for both C and any file system. It may be empty.
+std::string plain_name(std::string_view text);
+
+/// Plain names that all differ. Where several problems would have one, none gets it without a suffix: a caller of the
+/// earlier export must fail to link, and not reach a kernel for another shape.
 class Names {
  public:
-  /// `identity` decides the suffix of a name that is taken.
-  std::string make(std::string_view wanted, std::string_view identity);
+  explicit Names(const std::vector<std::string>& all);
+
+  [[nodiscard]] std::string of(const Problem& problem) const;
 
  private:
-  std::set<std::string> taken_;
+  std::map<std::string, int> uses_;
 };
 
 /// Any text as a string literal of C.

@@ -46,13 +46,12 @@ std::string as_t4(const Result& result) {
 }  // namespace
 
 void write_t4(const AddFile& add, Winners& winners) {
-  Names names;
   for (const DeviceInfo& device : winners.devices()) {
+    const Names names(winners.distinct_names(device));
     winners.each_standing(device, true, [&](const Standing& standing) {
       std::map<std::string, std::vector<std::string>> by_strategy;
       for (const Result& result : standing.results) {
-        if (winners.selects(result) && result.status != Status::skipped &&
-            (result.status != Status::passed || result.is_timed())) {
+        if (result.status != Status::skipped && (result.status != Status::passed || result.is_timed())) {
           by_strategy[result.strategy].push_back(as_t4(result));
         }
       }
@@ -61,8 +60,7 @@ void write_t4(const AddFile& add, Winners& winners) {
         json::Object metadata;
         metadata.text("timeunit", "milliseconds").text("name", problem.name).text("problem", problem.line);
         metadata.text("strategy", strategy).text("device", device.model);
-        add(names.make(fmt::format("{} {} {}", problem.name, strategy, device.model), problem.line + strategy) +
-                ".json",
+        add(fmt::format("{}-{}-{}.json", names.of(problem), plain_name(strategy), plain_name(device.model)),
             fmt::format("{{\"schema_version\": \"1.0.0\",\n \"metadata\": {},\n \"results\": [\n  {}\n]}}\n",
                         metadata.str(), fmt::join(results, ",\n  ")));
       }

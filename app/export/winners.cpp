@@ -5,9 +5,7 @@
 #include <algorithm>
 
 #include "app/formats/totals.hpp"
-#include "app/setup.hpp"
 #include "catalogue/errors.hpp"
-#include "tuner/hash.hpp"
 
 namespace tiletune {
 
@@ -37,23 +35,26 @@ Advisor& Winners::advisor(const DeviceInfo& device) {
   return advisors_.try_emplace(device.model, &holdings_.archive(), device, selection_).first->second;
 }
 
-bool Winners::selects(const Result& result) const {
-  return passes(options_.strategies, result.strategy) &&
-         (!selection_.tiling || Tiling::parse(result.tiling).includes(*selection_.tiling));
+std::vector<const Sighting*> Winners::sightings_on(const DeviceInfo& device, bool distinct) const {
+  std::vector<const Sighting*> found;
+  for (const Sighting& sighting : sightings_) {
+    if (sighting.device == device.model && (!distinct || found.empty() || found.back()->line != sighting.line)) {
+      found.push_back(&sighting);
+    }
+  }
+  return found;
+}
+
+std::vector<std::string> Winners::distinct_names(const DeviceInfo& device) const {
+  std::vector<std::string> names;
+  std::ranges::transform(sightings_on(device, true), std::back_inserter(names), &Sighting::name);
+  return names;
 }
 
 void Winners::each_standing(const DeviceInfo& device, bool distinct,
                             const std::function<void(const Standing&)>& visit) {
-  std::string_view last_line;
-  for (const Sighting& sighting : sightings_) {
-    if (sighting.device != device.model || (distinct && sighting.line == last_line)) {
-      continue;
-    }
-    last_line = sighting.line;
-    Standing standing = distinct ? holdings_.archive().latest(id_of(sighting.line), device.model)
-                                 : holdings_.archive().standing(sighting);
-    standing.problem.name = sighting.name;
-    visit(standing);
+  for (const Sighting* sighting : sightings_on(device, distinct)) {
+    visit(holdings_.standing(*sighting));
   }
 }
 

@@ -22,14 +22,14 @@ class Winners {
   Advisor& advisor(const DeviceInfo& device);
 
   void each(const std::function<void(const Winner&)>& visit);
-  /// Under its first name alone, and from its latest run.
+  /// Under its first name alone.
   void each_distinct(const DeviceInfo& device, const std::function<void(const Winner&)>& visit);
-  /// Whether `--strategy` and `--tiling` select it.
-  [[nodiscard]] bool selects(const Result& result) const;
-  /// With or without a winner, and with all its results.
+  [[nodiscard]] std::vector<std::string> distinct_names(const DeviceInfo& device) const;
+  /// With or without a winner.
   void each_standing(const DeviceInfo& device, bool distinct, const std::function<void(const Standing&)>& visit);
 
  private:
+  [[nodiscard]] std::vector<const Sighting*> sightings_on(const DeviceInfo& device, bool distinct) const;
   void each_winner(const DeviceInfo& device, bool distinct, const std::function<void(const Winner&)>& visit);
 
   const Options& options_;

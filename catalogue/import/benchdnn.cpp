@@ -87,7 +87,8 @@ class Batch {
                        place, excerpt(name));
     }
     const std::string text = Input(path == "-" ? "./-" : path).text();
-    if ((included_bytes_ += text.size()) > default_size_limit) {
+    included_bytes_ += text.size();
+    if (included_bytes_ > default_size_limit) {
       throw InputError("{}: the included files are larger than the limit of {} MiB", place, default_size_limit >> 20);
     }
     read(text, path, depth);

@@ -63,7 +63,7 @@ class Sizes {
     if (!has(key) && !fallback) {
       throw Skip(fmt::format("a descriptor lacks '{}'", key), excerpt(text_));
     }
-    return has(key) ? values_.at(key) : *fallback;
+    return has(key) ? values_.at(key) : fallback.value_or(0);
   }
 
   /// For each axis, the letter whose sizes it has: only h is a square, and only d a cube.

@@ -8,8 +8,8 @@ namespace tiletune::import::benchdnn {
 using Choices = std::map<std::string, std::string>;
 
 /// The drivers that could read this descriptor, of conv, resampling, matmul and reduction.
-std::vector<std::string> possible_drivers(std::string_view descriptor);
+std::vector<std::string> possible_drivers(std::string_view text);
 
-Entry translate(const std::string& driver, std::string_view descriptor, const Choices& choices);
+Entry translate(const std::string& driver, std::string_view text, const Choices& choices);
 
 }  // namespace tiletune::import::benchdnn

@@ -59,12 +59,18 @@ Fields arranged(Entry entry) {
   return fields;
 }
 
-Problem problem_of(const Entry& entry, Intake& intake) {
+Problem problem_of(const Entry& entry, Intake& intake, const std::string& place) {
+  std::optional<Fields> fields;
   try {
-    return intake.make(settings_for(entry.op, arranged(entry), ""), "");
+    fields = arranged(entry);
+    return intake.make(settings_for(entry.op, *fields, ""), "");
   } catch (const InputError& error) {
-    const std::string_view message = error.what();
-    throw Skip("not a valid problem", std::string(message.substr(message.starts_with(": ") ? 2 : 0)));
+    std::string_view message = error.what();
+    message.remove_prefix(message.starts_with(": ") ? 2 : 0);
+    if (fields && problem_if_valid(entry.op, *fields)) {
+      throw InputError("{}: with --set, {}", place, message);
+    }
+    throw Skip("not a valid problem", std::string(message));
   }
 }
 
@@ -89,7 +95,7 @@ constexpr int64_t largest_number = int64_t{1} << 60;
 void offer(Intake& intake, const std::string& place, int64_t repeats, const std::function<Entry()>& translate) {
   try {
     const Entry entry = translate();
-    Problem problem = problem_of(entry, intake);
+    Problem problem = problem_of(entry, intake, place);
     problem.place = place;
     problem.count = product(problem.count, repeats);
     const std::string identity = problem.line;

@@ -53,7 +53,8 @@ class Stream {
     line();
     std::string_view block = blocks_();
     if (block.empty()) {
-      block = {"", 1};
+      static constexpr char end_of_file = 0;
+      block = {&end_of_file, 1};
     }
     value_start_ = std::exchange(value_ended_, false) ? bytes_ : value_start_;
     if (bytes_ - value_start_ > longest_value || bytes_ > largest_trace) {

@@ -94,7 +94,7 @@ void read_tunableop(std::string_view text, const std::string& file, Intake& inta
   const size_t separator = text.find_first_of(csv_separators, first_entry);
   read_csv(text, separator == std::string_view::npos ? ',' : text[separator], file, [&](const CsvRow& row) {
     const std::string operation = lower_case(row.cells.front());
-    if (operation != "validator") {
+    if (operation != "validator" && !operation.starts_with('#')) {
       offer(intake, fmt::format("{}:{}", file, row.line), 1, [&] {
         if (row.cells.size() < 2 || operation.find(marker) == std::string::npos) {
           throw Skip("not a row of TunableOp", excerpt(row.cells.front()));

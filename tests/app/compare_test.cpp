@@ -51,11 +51,14 @@ TEST_F(Comparisons, SpreadAndTheControlsDriftAreNoise) {
   for (const int m : {1, 2, 3}) {
     add("old.db", m, taking(100));
   }
-  add("new.db", 1, {.strategy = "matmul.unit", .tiling = "default", .samples_us = {99, 101, 130, 160, 170}});
+  add("new.db", 1, {.strategy = "matmul.unit", .tiling = "default", .samples_us = {99, 110, 130, 150, 170}});
+  add("old.db", 4, taking(100));
+  add("new.db", 4, {.strategy = "matmul.unit", .tiling = "default", .samples_us = {100, 200, 9000}});
   add("new.db", 2, taking(130), 13);
   add("new.db", 3, taking(130), 7);
   EXPECT_THAT(changes(), testing::ElementsAre(testing::Pair(testing::_, "same"), testing::Pair(testing::_, "same"),
-                                              testing::Pair(testing::_, "slower")));
+                                              testing::Pair(testing::_, "slower"),
+                                              testing::Pair(testing::_, "too noisy to tell")));
 }
 
 }  // namespace

@@ -70,6 +70,15 @@ TEST_F(Exports, NamesStayText) {
   EXPECT_THAT(read("kernels/CMakeLists.txt"), HasSubstr("  script_b_id_injected.cu\n  1_1.cu\n  a_b.cu\n"));
 }
 
+TEST_F(Exports, ANameThatTwoShapesShareGoesToNeither) {
+  tune("matmul name=up m=9 n=8 k=8", {"matmul.unit"});
+  EXPECT_THAT(exported("kernels", "first"), HasSubstr("tiletune_up_launch"));
+  tune("matmul name=UP m=8 n=8 k=8", {"matmul.unit"});
+  exported("kernels", "second");
+  EXPECT_THAT(read("second/tiletune_kernels.h"), testing::Not(HasSubstr("tiletune_up_launch")));
+  EXPECT_EQ(std::distance(fs::directory_iterator(path("second")), {}), 4);
+}
+
 TEST_F(Exports, JsonFollowsThePublishedSchema) {
   if (!has("jsonschema")) {
     GTEST_SKIP() << "needs jsonschema";
@@ -86,7 +95,7 @@ TEST_F(Exports, T4HasEveryCandidateInMilliseconds) {
       .add(parse_problem_line("matmul name=p m=8 n=8 k=8"),
            {timed("s", "rows=4,depth=2", 250), {.strategy = "s", .tiling = "wide", .status = Status::wrong}});
   exported("t4", "t4");
-  const Json file = Json::parse(read("t4/p_s_absent_gpu.json"));
+  const Json file = Json::parse(read("t4/p-s-absent_gpu.json"));
   EXPECT_EQ(file["metadata"]["timeunit"], "milliseconds");
   EXPECT_EQ(file["results"][0]["configuration"], Json({{"rows", 4}, {"depth", 2}}));
   EXPECT_EQ(file["results"][0]["measurements"][0]["value"], 0.25);

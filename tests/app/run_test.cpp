@@ -98,6 +98,17 @@ TEST_F(Runs, ANewContenderRacesTheChampion) {
             2);
 }
 
+TEST_F(Runs, ANarrowRunWithAnotherSeedDoesNotHideTheChampion) {
+  const Json champion = run({"--strategy", "matmul.packed"}).json()["problems"][0]["best"];
+  ASSERT_EQ(tiletune({"run", "matmul name=again m=48 n=40 k=32", "--device", "cpu", "--strategy", "matmul.unit",
+                      "--seed", "1"})
+                .code,
+            0);
+  const Json reported = tiletune({"report", "--format", "json"}).json()["problems"];
+  EXPECT_THAT(reported[1]["candidates"].dump(), HasSubstr(champion["tiling"].get<std::string>()));
+  EXPECT_EQ(reported[0]["best"], reported[1]["best"]);
+}
+
 TEST_F(Runs, CtrlCLosesNothingAndLeavesNoProcess) { interrupt_and_resume(SIGINT, 130); }
 
 TEST_F(Runs, KillLosesNothingAndLeavesNoProcess) { interrupt_and_resume(SIGKILL, -SIGKILL); }

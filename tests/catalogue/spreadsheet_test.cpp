@@ -38,11 +38,27 @@ TEST(Spreadsheet, WhatIsAmbiguousIsAnErrorThatNamesIt) {
            {"op;m;n;k\nmatmul;1.024;1;1", "f:2: the number '1.024' is ambiguous"},
            {"op,m,n,k\nmatmul,\"4,096\",1,1", "f:2: the number '4,096' is ambiguous"},
            {"op,m,n,k\nmatmul,1,1,4,096", "f:2: the row 'matmul,1,1,4,096' has 5 cells"},
+           {"op,input,kernel,in_channels,out_channels,padding\nconv,9x9,7x1,1,1,\"3,0\"",
+            "f:2: the number '3,0' is ambiguous"},
            {"op,m,n,k,M\nmatmul,1,1,1,1", "f:1: two columns have the header 'M'"},
            {"op,m,n\nmatmul,1,1", "f:1: no column holds the field 'k'"},
            {"op,m,n,k,dtpye\nmatmul,1,1,1,f16", "did you mean 'dtype'?"}}) {
     EXPECT_THAT([&] { read_as_file(mistake.first); }, ThrowsMessage<InputError>(HasSubstr(mistake.second)));
   }
+}
+
+TEST(Spreadsheet, ARowThatLooksLikeACommentIsCounted) {
+  EXPECT_EQ(read_as_file("# name,op,m,n,k\n#1,matmul,4,8,16\n# a remark\n2,matmul,4,8,32").tally().text(),
+            "2 entries: 1 taken, 0 merged, 1 skipped\n  skipped 1: a row that starts with # (first at f:2)");
+}
+
+TEST(Overrides, AreBlamedForWhatTheyBreakAndReplaceACount) {
+  const char* text = "MIOpenDriver conv -F 1\nMIOpenDriver conv -F 1";
+  EXPECT_THAT([&] { lines_in(text, {.overrides = {{"groups", "2"}}}); },
+              ThrowsMessage<InputError>(HasSubstr("f:1: with --set, groups 2 does not divide")));
+  EXPECT_THAT(lines_in(text, {.overrides = {{"count", "5"}}}), ElementsAre(testing::EndsWith(" count=5")));
+  EXPECT_THAT([&] { lines_in(text, {.columns = {{"m", "Rows"}}}); },
+              ThrowsMessage<InputError>(HasSubstr("no source is a spreadsheet")));
 }
 
 TEST(Overrides, HoldWhereAnOperationHasTheFieldAndMustHoldSomewhere) {

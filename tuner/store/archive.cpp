@@ -74,7 +74,7 @@ void add_verdicts(std::vector<Result>& results, const std::vector<Result>& verdi
 
 }  // namespace
 
-Archive::Archive(Store& store) : store_(store) {
+Archive::Archive(Store& store, std::optional<Timing> timing) : store_(store) {
   Database& database = store.database();
   std::vector<std::pair<int64_t, Environment>> rows = database.read([&] {
     std::vector<std::pair<int64_t, Environment>> all;
@@ -87,6 +87,9 @@ Archive::Archive(Store& store) : store_(store) {
     return all;
   });
   for (auto& [id, environment] : rows) {
+    if (timing && environment.timing != Timing::none && environment.timing != *timing) {
+      continue;
+    }
     environment.ceilings = store.ceilings(id);
     used_.push_back(environments_[id] = std::make_shared<const Environment>(std::move(environment)));
   }
@@ -108,13 +111,20 @@ std::vector<Sighting> Archive::sightings() {
   return database.read([&] {
     std::vector<Sighting> sightings;
     std::map<std::tuple<int64_t, std::string, std::string>, size_t> places;
+    std::map<std::pair<int64_t, std::string>, Sighting> latest;
     for (Query row = database.query(TILETUNE_SIGHTINGS("true")); row.step();) {
       // A run that began after this archive was opened is not part of it.
       if (environments_.contains(row[1].getInt64())) {
         const auto [place, is_new] =
             places.try_emplace({row[0].getInt64(), row[2].getString(), row[5].getText()}, sightings.size());
         update(is_new ? sightings.emplace_back() : sightings[place->second], row);
+        update(latest[{row[0].getInt64(), row[5].getText()}], row);
       }
+    }
+    for (const auto& [identity, place] : places) {
+      const Sighting& newest = latest[{std::get<0>(identity), std::get<2>(identity)}];
+      sightings[place].run = newest.run;
+      sightings[place].check = newest.check;
     }
     return sightings;
   });

@@ -12,14 +12,15 @@ struct Sighting {
   std::string name;
   int64_t count = 1;
   std::string device;
-  std::optional<Shelf> run;    ///< Its latest timed run.
+  std::optional<Shelf> run;    ///< Its latest timed run, under whatever name.
   std::optional<Shelf> check;  ///< Its latest untimed one.
 };
 
 /// A store as reports and look-ups read it. It holds no lock between calls, so a slow reader never stalls a run.
 class Archive {
  public:
-  explicit Archive(Store& store);
+  /// With a `timing`, runs in the other mode are left out.
+  explicit Archive(Store& store, std::optional<Timing> timing = std::nullopt);
 
   /// For each device, the environment in which it was last timed, or else checked.
   [[nodiscard]] std::vector<std::shared_ptr<const Environment>> devices() const;

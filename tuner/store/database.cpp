@@ -128,9 +128,9 @@ Database::Database(std::string path, bool create) : path_(std::move(path)) {
   // Even a reader may have to roll back what a killed run left half done. SQLite falls back to read-only by itself.
   // An absolute path is never taken for a URI or for :memory:.
   guard([&] {
-    connection_.emplace(std::filesystem::absolute(path_).string(),
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0),
-                        busy_milliseconds);
+    connection_ = std::make_unique<SQLite::Database>(
+        std::filesystem::absolute(path_).string(),
+        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0), busy_milliseconds);
   });
   if (create && read([&] { return is_blank(); })) {
     write([&] {

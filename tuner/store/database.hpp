@@ -108,7 +108,7 @@ class Database {
   }
 
   std::string path_;
-  std::optional<SQLite::Database> connection_;
+  std::unique_ptr<SQLite::Database> connection_;
   std::map<const char*, SQLite::Statement> statements_;
 };
 

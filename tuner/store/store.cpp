@@ -172,6 +172,18 @@ void Store::add(const Shelf& shelf, std::span<Result* const> results) {
   });
 }
 
+std::optional<Result> Store::last_winner(const Shelf& shelf) {
+  return database_->read([&]() -> std::optional<Result> {
+    Query row = database_->query(R"(
+SELECT strategy, tiling FROM finalists CROSS JOIN results USING (problem, environment)
+WHERE problem = ?1 AND results.id = result AND NOT vendor
+  AND environment IN (SELECT id FROM environments WHERE device = (SELECT device FROM environments WHERE id = ?2))
+ORDER BY race DESC, finalists.time_us LIMIT 1)",
+                                 shelf.problem, shelf.environment);
+    return row.step() ? std::optional(Result{.strategy = row[0].getText(), .tiling = row[1].getText()}) : std::nullopt;
+  });
+}
+
 std::vector<Race> Store::races(const Shelf& shelf) {
   return database_->read([&] {
     std::vector<Race> races;

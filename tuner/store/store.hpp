@@ -44,6 +44,9 @@ class Store {
   /// Sets their ids.
   void add(const Shelf& shelf, std::span<Result* const> results);
 
+  /// The strategy and tiling of ours that last won this problem on this device, whatever the rest of the environment.
+  std::optional<Result> last_winner(const Shelf& shelf);
+
   /// Oldest first.
   std::vector<Race> races(const Shelf& shelf);
   void add(const Shelf& shelf, const Race& race, int64_t winner, const std::vector<SourceFile>& winner_sources);
