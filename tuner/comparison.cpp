@@ -29,58 +29,79 @@ std::vector<Result> new_failures(const Standing* before, const Standing& after) 
   return failures;
 }
 
-/// Decides by the times alone.
-void compare_times(Comparison& comparison, const Standing& before, const Standing& after, double threshold) {
+}  // namespace
+
+void Comparer::add_move(const Standing& before, const Standing& after) {
   const std::vector<double>& then = before.results[before.best.value_or(0)].samples_us;
   const std::vector<double>& now = after.results[after.best.value_or(0)].samples_us;
   const bool is_slower = median(now) > median(then);
-  const auto towards_change = [&](double earlier, double later) {
-    return is_slower ? later / earlier : earlier / later;
-  };
-
-  // The control is the same kernel in every race, so where it moved the same way, the machine did.
-  const bool has_control = before.device == after.device && !before.control_us.empty() && !after.control_us.empty();
-  const double drift =
-      has_control ? std::max(towards_change(median(before.control_us), median(after.control_us)), 1.0) : 1;
-  comparison.noise = (drift - 1) + std::hypot(spread(then), spread(now));
-  // Disturbances only add time, so a real change moves the fastest samples as well.
-  const double ratio = std::min(towards_change(median(then), median(now)),
-                                towards_change(std::ranges::min(then), std::ranges::min(now)));
-  if (ratio > 1 + threshold + comparison.noise) {
-    comparison.change = is_slower ? Change::slower : Change::faster;
-  } else if (comparison.noise > most_noise) {
-    comparison.change = Change::unclear;
+  const auto moved = [&](double earlier, double later) { return is_slower ? later / earlier : earlier / later; };
+  Move move{.comparison = comparisons_.size(),
+            .direction = is_slower ? Change::slower : Change::faster,
+            // Disturbances only add time, so a real change moves the fastest samples as well.
+            .ratio = std::min(moved(median(then), median(now)), moved(std::ranges::min(then), std::ranges::min(now))),
+            .drift = 1,
+            .spreads = std::hypot(spread(then), spread(now)),
+            .is_memory_bound = !after.floor().value_or(Floor()).compute_bound};
+  if (have_one_method(before, after) && !before.control_us.empty() && !after.control_us.empty()) {
+    move.drift = std::max(move.drift, moved(median(before.control_us), median(after.control_us)));
   }
+  if (have_one_method(before, after) && before.vendor && after.vendor) {
+    const double drift = moved(before.time_of(before.vendor).value_or(1), after.time_of(after.vendor).value_or(1));
+    if (before.results[*before.vendor].fingerprint == after.results[*after.vendor].fingerprint) {
+      move.drift = std::max(move.drift, drift);
+      memory_drifts_.insert(memory_drifts_.end(), move.is_memory_bound ? 1 : 0, std::max(drift, 1 / drift));
+    }
+  }
+  moves_.push_back(move);
 }
 
-}  // namespace
-
-Comparison compare(const Standing* before, const Standing* after, double threshold) {
+void Comparer::add(const Standing* before, const Standing* after) {
   const Standing& either = after != nullptr ? *after : *before;
   Comparison comparison{.name = either.problem.name,
                         .line = either.problem.line,
                         .device = either.device,
                         .old_winner = winner_of(before),
-                        .new_winner = winner_of(after)};
-  if (after == nullptr) {
-    comparison.change = Change::missing;
-    return comparison;
-  }
-  comparison.failures = new_failures(before, *after);
-  const bool nothing_can_run = after->count(Status::unsupported) == std::ssize(after->results);
-  if (!comparison.failures.empty() || (before != nullptr && before->exercised() && nothing_can_run)) {
+                        .new_winner = winner_of(after),
+                        .failures = after != nullptr ? new_failures(before, *after) : std::vector<Result>()};
+  const bool nothing_can_run = after != nullptr && after->count(Status::unsupported) == std::ssize(after->results);
+  if (!comparison.failures.empty() || (nothing_can_run && before != nullptr && before->exercised())) {
     comparison.change = Change::newly_failing;
   } else if (before == nullptr) {
     comparison.change = Change::added;
-  } else if (before->best && after->best) {
-    compare_times(comparison, *before, *after, threshold);
-  } else if (before->best) {
+  } else if (after == nullptr || (before->best && !after->best)) {
     comparison.change = Change::missing;
+  } else {
+    comparison.change = before->fails() && !after->fails() ? Change::fixed : Change::same;
+    if (before->best) {
+      add_move(*before, *after);
+    }
   }
-  if (comparison.change == Change::same && before->fails() && !after->fails()) {
-    comparison.change = Change::fixed;
+  comparisons_.push_back(std::move(comparison));
+}
+
+std::vector<Comparison> Comparer::conclude(double threshold) {
+  // The control only computes. When a virtual machine's cores move between caches, some problems get faster and others
+  // slower, so nearly the largest such move is noise for them all.
+  std::ranges::sort(memory_drifts_, std::greater());
+  const double memory_drift = memory_drifts_.empty() ? 1 : memory_drifts_[memory_drifts_.size() / 10];
+  for (const Move& move : moves_) {
+    Comparison& comparison = comparisons_[move.comparison];
+    comparison.noise = std::max(move.drift, move.is_memory_bound ? memory_drift : 1) - 1 + move.spreads;
+    if (move.ratio > 1 + threshold + comparison.noise) {
+      comparison.change = move.direction;
+    } else if (comparison.noise > most_noise) {
+      comparison.change = Change::unclear;
+    }
   }
-  return comparison;
+  return std::move(comparisons_);
+}
+
+bool have_one_method(const Standing& before, const Standing& after) {
+  const auto method = [](const Standing& one) {
+    return std::tuple(one.device, one.environment->timing, one.environment->device.multiprocessors);
+  };
+  return method(before) == method(after);
 }
 
 }  // namespace tiletune

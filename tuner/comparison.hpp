@@ -26,7 +26,35 @@ struct Comparison {
   std::vector<Result> failures;  ///< Of candidates that did not fail before.
 };
 
-/// Either standing may be null. `threshold` is the fraction by which times must differ, beyond their noise.
-Comparison compare(const Standing* before, const Standing* after, double threshold);
+/// Compares two stores a problem at a time. Times are judged at the end, as each problem tells of the machine too.
+class Comparer {
+ public:
+  /// Either standing may be null.
+  void add(const Standing* before, const Standing* after);
+
+  /// `threshold` is the fraction by which times must differ, beyond their noise.
+  std::vector<Comparison> conclude(double threshold);
+
+ private:
+  /// Each ratio is above 1 in the direction in which the winner's time has moved.
+  struct Move {
+    size_t comparison;
+    Change direction;
+    double ratio;
+    double drift;  ///< Of kernels that are the same in both stores, in this problem's race.
+    double spreads;
+    bool is_memory_bound;
+  };
+
+  void add_move(const Standing& before, const Standing& after);
+
+  std::vector<Comparison> comparisons_;
+  std::vector<Move> moves_;
+  /// How far the vendor library has moved, either way, on each problem that memory bounds.
+  std::vector<double> memory_drifts_;
+};
+
+/// Whether they were timed on one device, with as many threads and the same cache.
+bool have_one_method(const Standing& before, const Standing& after);
 
 }  // namespace tiletune

@@ -39,19 +39,12 @@ std::map<std::pair<std::string, std::string>, Pair> pair_up(Holdings& before, Ho
   return pairs;
 }
 
-bool were_timed_differently(const Standing& then, const Standing& now) {
-  const auto method = [](const Standing& one) {
-    return std::pair(one.environment->timing, one.environment->device.multiprocessors);
-  };
-  return then.is_timed() && now.is_timed() && then.device == now.device && method(then) != method(now);
-}
-
 }  // namespace
 
 Exit commands::compare(const Options& options) {
   Holdings before(options.sources.front(), options);
   Holdings after(options.sources.back(), options);
-  std::vector<Comparison> comparisons;
+  Comparer comparer;
   bool have_met = false;
   bool differ_in_method = false;
   for (const auto& [identity, sightings] : pair_up(before, after)) {
@@ -60,11 +53,13 @@ Exit commands::compare(const Options& options) {
     const Standing new_one = now ? after.standing(*now) : Standing();
     const auto if_any = [](const Standing& standing) { return standing.results.empty() ? nullptr : &standing; };
     if (if_any(old_one) != nullptr || if_any(new_one) != nullptr) {
-      comparisons.push_back(tiletune::compare(if_any(old_one), if_any(new_one), options.threshold_percent / 100));
+      comparer.add(if_any(old_one), if_any(new_one));
       have_met = have_met || (then && now);
-      differ_in_method = differ_in_method || were_timed_differently(old_one, new_one);
+      differ_in_method =
+          differ_in_method || (old_one.is_timed() && new_one.is_timed() && !have_one_method(old_one, new_one));
     }
   }
+  std::vector<Comparison> comparisons = comparer.conclude(options.threshold_percent / 100);
   if (comparisons.empty()) {
     throw InputError("neither store holds a result that matches the selection");
   }
@@ -72,7 +67,7 @@ Exit commands::compare(const Options& options) {
     spdlog::warn("the two stores have no problem and device in common");
   }
   if (differ_in_method) {
-    spdlog::warn("some problems were timed with another --cache, or on another number of threads");
+    spdlog::warn("some problems were timed on another device or number of threads, or with another --cache");
   }
   std::ranges::stable_sort(comparisons, {}, [](const Comparison& one) { return std::tie(one.change, one.name); });
   emit(options, [&](std::ostream& out) { write_comparisons(out, comparisons, options.format); });

@@ -61,5 +61,20 @@ TEST_F(Comparisons, SpreadAndTheControlsDriftAreNoise) {
                                               testing::Pair(testing::_, "too noisy to tell")));
 }
 
+TEST_F(Comparisons, AVendorLibraryThatMovedOnOneProblemMakesMemoryBoundOnesNoisy) {
+  const auto add_with_vendor = [&](const char* file, const char* line, double ours, double theirs) {
+    MadeStore(path(file), gpu())
+        .add(parse_problem_line(line), {taking(ours), {.strategy = "library", .vendor = true, .samples_us = {theirs}}});
+  };
+  for (const char* line : {"reduce name=moved fn=sum shape=9 axis=0", "reduce name=memory fn=sum shape=8 axis=0",
+                           "matmul name=compute m=999 n=999 k=999"}) {
+    add_with_vendor("old.db", line, 100, 100);
+    add_with_vendor("new.db", line, 130, std::string_view(line).find("moved") != std::string_view::npos ? 75 : 100);
+  }
+  EXPECT_EQ(changes().at("memory"), "same");
+  EXPECT_EQ(changes().at("compute"), "slower");
+  EXPECT_EQ(changes({"--filter", "memory"}).at("memory"), "slower");
+}
+
 }  // namespace
 }  // namespace tiletune
