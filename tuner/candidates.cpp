@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "kernels/vendor/module.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr size_t gpu_quota = 48;
 constexpr size_t cpu_quota = 12;
+constexpr int own_quota = 3;
 // The guesses are rough, but not this rough.
 constexpr double hopeless_factor = 5;
 // About two seconds.
@@ -23,7 +25,7 @@ std::optional<Refusal> missing_library(const Strategy& strategy) {
   return refusal != nullptr ? std::optional(*refusal) : std::nullopt;
 }
 
-/// Keeps a quota of the best guesses, and each strategy's own best.
+/// Keeps a quota of the best guesses, and each strategy's own best few, as guesses compare worst across strategies.
 void keep_promising(std::vector<Candidate>& candidates, size_t quota) {
   std::vector<std::pair<double, size_t>> ranking;
   for (size_t i = 0; i < candidates.size(); ++i) {
@@ -32,11 +34,12 @@ void keep_promising(std::vector<Candidate>& candidates, size_t quota) {
     }
   }
   std::ranges::sort(ranking);
-  std::set<const Strategy*> represented;
+  std::map<const Strategy*, int> ahead;
   for (size_t rank = 0; rank < ranking.size(); ++rank) {
     const auto [cycles, index] = ranking[rank];
-    const bool is_own_best = represented.insert(candidates[index].strategy).second;
-    if (!is_own_best && (rank >= quota || cycles > hopeless_factor * ranking.front().first)) {
+    const int own_rank = ahead[candidates[index].strategy]++;
+    if (own_rank > 0 &&
+        ((rank >= quota && own_rank >= own_quota) || cycles > hopeless_factor * ranking.front().first)) {
       candidates[index].strategy = nullptr;
     }
   }

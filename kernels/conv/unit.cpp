@@ -238,7 +238,7 @@ Planned plan(Planner& planner, const Tiling& tiling, const DeviceInfo& device) {
   const int64_t cubes = partitioning.cube_count(space);
   const double per_load =
       static_cast<double>(blocks.rows * cut.columns) / ((blocks.rows * (batched ? blocks.lines : 1)) + blocks.lines);
-  const double rate = std::min(cost::fma_per_cycle(device), per_load * (device.is_gpu() ? 4 : 1.5));
+  const double rate = std::min(cost::fma_per_cycle(device), per_load * (device.is_gpu() ? 4 : (batched ? 0.6 : 1.5)));
   planner.add({.kernel = config.instance("conv/unit.cuh", "conv::unit"),
                .cubes = along_x(cubes),
                .units = along_x(device.is_gpu() ? gpu_units : 1),

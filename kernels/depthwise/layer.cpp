@@ -189,7 +189,7 @@ double Layer::cycles(const Effort& effort) const {
   const double accesses = effort.loads + effort.others;
   if (!device_.is_gpu()) {
     const double spilled = std::max(1.0 - (device_.vector_registers - 2.0) / effort.held, 0.0);
-    return (effort.links * (1 + spilled) / 2) + (accesses / 2) + 10;
+    return (effort.links * (1 + (4 * spilled)) / 2) + (accesses / 2) + 10;
   }
   const double instructions = (effort.links * line) + (accesses * (3 + (input_bytes() == 2 ? line : 0)));
   const double cache_passes = accesses * std::max(line * input_bytes() / 4, 1) * (planar ? 2 : 1);
