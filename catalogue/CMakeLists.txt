@@ -5,5 +5,5 @@ embed_files(catalogue embedded_suites ${suites})
 target_link_libraries(catalogue PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${CSV_LIBRARY})
 target_include_directories(catalogue SYSTEM PRIVATE ${RAPIDJSON_INCLUDES})
 target_precompile_headers(catalogue PRIVATE ${common_headers})
-set_source_files_properties(fields.cpp problem.cpp text.cpp import/trace_events.cpp
+set_source_files_properties(fields.cpp layout.cpp located_json.cpp problem.cpp text.cpp import/trace_events.cpp
   PROPERTIES COMPILE_OPTIONS "${hot_loops}" SKIP_PRECOMPILE_HEADERS ON)

@@ -124,7 +124,7 @@ void expect(const JsonNode& node, Kind kind, std::string_view description) {
 
 }  // namespace
 
-std::string JsonNode::place() const { return fmt::format("{}:{}", *file, line); }
+std::string JsonNode::place() const { return *file + ':' + std::to_string(line); }
 
 const JsonNode* JsonNode::find(std::string_view name) const {
   const auto found = std::ranges::find(members(), name, [](const JsonNode& node) { return lower_case(node.key); });

@@ -17,10 +17,19 @@ namespace {
 constexpr int most_title_rows = 100;
 constexpr size_t most_columns = 16'384;
 
+bool is_list(const std::string& field) {
+  return field.starts_with("strides.") || std::ranges::any_of(operations(), [&](const Operation& operation) {
+           const auto rule = std::ranges::find(operation.fields, field, &FieldRule::name);
+           return rule != operation.fields.end() &&
+                  (rule->kind == FieldRule::Kind::numbers || rule->kind == FieldRule::Kind::pairs);
+         });
+}
+
 /// A field, or one item of a list as in `input_0`.
 struct Target {
   std::string field;
   std::optional<size_t> item;
+  bool takes_a_list = !item && is_list(field);
 
   auto operator<=>(const Target&) const = default;
 };
@@ -40,14 +49,6 @@ std::optional<Target> target_named(const std::string& name) {
   const std::string list = name.substr(0, std::max<size_t>(name.size(), 2) - 2);
   const bool is_item = name.size() > 2 && name[list.size()] == '_' && name.back() >= '0' && name.back() <= '7';
   return is_item && is_field(list) ? std::optional(Target{.field = list, .item = name.back() - '0'}) : std::nullopt;
-}
-
-bool is_list(const std::string& field) {
-  return field.starts_with("strides.") || std::ranges::any_of(operations(), [&](const Operation& operation) {
-           const auto rule = std::ranges::find(operation.fields, field, &FieldRule::name);
-           return rule != operation.fields.end() &&
-                  (rule->kind == FieldRule::Kind::numbers || rule->kind == FieldRule::Kind::pairs);
-         });
 }
 
 struct Header {
@@ -175,9 +176,8 @@ class Sheet {
       if (column >= row.cells.size() || row.cells[column].empty()) {
         continue;
       }
-      const std::string text = target.field == "name"
-                                   ? row.cells[column]
-                                   : cell_value(row.cells[column], !target.item && is_list(target.field), place);
+      const std::string text =
+          target.field == "name" ? row.cells[column] : cell_value(row.cells[column], target.takes_a_list, place);
       const bool continues = !settings.empty() && settings.back().name == target.field;
       items = continues ? items : 0;
       if (target.item && *target.item != items) {

@@ -14,7 +14,6 @@ namespace {
 constexpr int application_id = 0x74696C65;  // "tile"
 constexpr int schema_version = 1;
 constexpr int smallest_page = 512;
-constexpr int cache_kib = 65'536;
 constexpr int busy_milliseconds = 120'000;
 
 // docs/store.md describes each table. No id depends on the file that it is in, so merging is a union of rows.
@@ -140,10 +139,7 @@ Database::Database(std::string path, bool create) : path_(std::move(path)) {
       }
     });
   }
-  read([&] {
-    check_format();
-    connection_->exec(fmt::format("PRAGMA cache_size = -{}", cache_kib));
-  });
+  read([&] { check_format(); });
 }
 
 bool Database::is_blank() {
