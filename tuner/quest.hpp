@@ -3,7 +3,6 @@
 #include <set>
 
 #include <map>
-#include <set>
 
 #include "tuner/candidates.hpp"
 #include "tuner/search.hpp"
