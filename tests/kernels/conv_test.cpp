@@ -136,12 +136,13 @@ TEST_F(ConvValues, AnInfinityReachesOnlyTheWindowsOverItInABandedProduct) {
 }
 
 TEST_F(ConvValues, FewPixelsAndManyChannelsAreSplitAlongTheDepth) {
-  const Outcome outcome = tiletune(
-      {"check", "conv dtype=f16 input=5x7 kernel=3x3 padding=1 in_channels=168 out_channels=42 groups=2 bias=true",
-       "conv pass=dgrad dtype=tf32 input=7x5 kernel=3x3 stride=2 padding=1 in_channels=19 out_channels=70 "
-       "layout=channels_first",
-       "--device", "emulator", "--strategy", "conv.mma", "--strategy", "conv.staged", "--tiling",
-       "rows=64,columns=64,stages=4,split_waves=4", "--format", "json"});
+  write(
+      "c.txt",
+      "conv dtype=f16 input=5x7 kernel=3x3 padding=1 in_channels=168 out_channels=42 groups=2 bias=true\n"
+      "conv pass=dgrad dtype=tf32 input=7x5 kernel=3x3 stride=2 in_channels=19 out_channels=70 layout=channels_first");
+  const Outcome outcome =
+      tiletune({"check", "c.txt", "--device", "emulator", "--strategy", "conv.mma", "--strategy", "conv.staged",
+                "--tiling", "rows=64,columns=64,stages=4,split_waves=4", "--format", "json"});
   EXPECT_EQ(outcome.code, 0) << outcome.out;
   EXPECT_GE(outcome.candidates("passed").size(), 4);
 }
