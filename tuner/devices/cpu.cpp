@@ -16,6 +16,7 @@ namespace {
 
 // Each thread's stand-in for shared memory. Only the part that kernels touch is ever backed by pages.
 constexpr int64_t scratch_bytes = int64_t{64} << 20;
+constexpr int64_t page_bytes = 4096;
 
 std::string first_line(const std::string& path, std::string_view prefix = "") {
   std::ifstream file(path);
@@ -83,13 +84,16 @@ class Cpu final : public HostDevice {
     const auto units = static_cast<int>(volume(launch.units));
     // Runs of cubes long enough to stream memory, and short enough to even out the threads.
     const int64_t run = std::max<int64_t>(cubes / (16 * std::ssize(scratch_)), 1);
+    // It ends at the fence, so a kernel that uses more than its plan declares fails here, and not once it is exported.
+    const int64_t unused = scratch_bytes - round_up(launch.shared_bytes, page_bytes);
     return [=, this] {
 #pragma omp parallel for schedule(dynamic, run) if (cubes > 1)
       for (u32 index = 0; index < cubes; ++index) {
-        const arch::CpuCube cube{.index = index,
-                                 .count = cubes,
-                                 .units = units,
-                                 .shared = reinterpret_cast<unsigned char*>(scratch_[omp_get_thread_num()].get())};
+        const arch::CpuCube cube{
+            .index = index,
+            .count = cubes,
+            .units = units,
+            .shared = reinterpret_cast<unsigned char*>(scratch_[omp_get_thread_num()].get()) + unused};
         entry(arguments->pointers(), &cube);
       }
     };
