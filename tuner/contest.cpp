@@ -43,7 +43,7 @@ Contest::Contest(const Venue& venue, const Problem& problem, Shelf shelf, std::v
   }
   take_over(stored);
 
-  const bool needs_race = timed() && (any_open() || !is_settled(results(false), races_));
+  const bool needs_race = timed() && (any_open() || !is_decided());
   if (any_open() || needs_race) {
     inspectors_ = request_inspectors(problem, venue.settings.device, venue.pool);
   }
@@ -118,6 +118,8 @@ std::vector<Result> Contest::results(bool shown_only) const {
 }
 
 bool Contest::any_open() const { return std::ranges::any_of(entrants_, &Entrant::open); }
+
+bool Contest::is_decided() const { return is_settled(results(false), races_) && is_settled(results(true), races_); }
 
 bool Contest::attempt(Entrant& entrant, const std::function<void(const Job&)>& step) {
   try {
@@ -234,6 +236,20 @@ std::optional<Race> Contest::race_once(Worker& worker, const std::vector<size_t>
   }
 }
 
+std::optional<size_t> Contest::fastest_shown() const {
+  std::optional<size_t> fastest;
+  double least = INFINITY;
+  for (size_t index = 0; index < entrants_.size(); ++index) {
+    const Entrant& entrant = entrants_[index];
+    if (const double time = entrant.result.time_us().value_or(INFINITY);
+        entrant.shown && !entrant.result.vendor && time < least) {
+      least = time;
+      fastest = index;
+    }
+  }
+  return fastest;
+}
+
 void Contest::race(Worker& worker) {
   if (trials_.back()) {
     use_trial(worker, kinds_.size() - 1);
@@ -242,12 +258,14 @@ void Contest::race(Worker& worker) {
     Standing standing{.results = results(false)};
     standing.decide(races_);
     std::vector<size_t> finalists = choose_finalists(standing.results);
-    if (standing.best && std::ranges::count(finalists, *standing.best) == 0) {
-      finalists.push_back(*standing.best);
+    for (const std::optional<size_t> guest : {standing.best, fastest_shown()}) {
+      if (guest && std::ranges::count(finalists, *guest) == 0) {
+        finalists.push_back(*guest);
+      }
     }
     // A rematch is for a candidate whose early samples beat the time in which the race was won.
     const bool challenged = standing.best && finalists.front() != *standing.best;
-    if (finalists.empty() || (is_settled(standing.results, races_) && !challenged)) {
+    if (finalists.empty() || (is_decided() && !challenged)) {
       return;
     }
     if (std::optional<Race> race = race_once(worker, finalists)) {
@@ -268,7 +286,7 @@ Standing Contest::run(Worker& worker, const Report& report) {
     control_.require();
     validate_and_time(worker, report);
   }
-  if (timed() && !is_settled(results(false), races_)) {
+  if (timed() && !is_decided()) {
     report("racing", 0.9);
     race(worker);
   }

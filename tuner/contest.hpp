@@ -41,6 +41,8 @@ class Contest {
   [[nodiscard]] std::vector<Result> results(bool shown_only) const;
   [[nodiscard]] bool timed() const { return venue_.settings.timing != Timing::none; }
   [[nodiscard]] bool any_open() const;
+  /// Whether races have named a winner both of all entrants and of those that are shown.
+  [[nodiscard]] bool is_decided() const;
 
   /// Runs a step of an entrant's, and records the Fault that it may end in. Returns whether it went well.
   bool attempt(Entrant& entrant, const std::function<void(const Job&)>& step);
@@ -48,6 +50,8 @@ class Contest {
   void use_trial(Worker& worker, size_t index);
   void validate_and_time(Worker& worker, const Report& report);
   void screen(Worker& worker, Entrant& entrant, const Job& job);
+  /// It always races, so that a selection has its winner however far behind the champion it is.
+  [[nodiscard]] std::optional<size_t> fastest_shown() const;
   void race(Worker& worker);
   /// Nothing if a finalist failed on the way.
   std::optional<Race> race_once(Worker& worker, const std::vector<size_t>& finalists);

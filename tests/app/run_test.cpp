@@ -98,6 +98,15 @@ TEST_F(Runs, ANewContenderRacesTheChampion) {
             2);
 }
 
+TEST_F(Runs, ASelectionFarBehindTheChampionStillHasAWinner) {
+  const Json slowest =
+      std::ranges::max(run({"--strategy", "matmul.unit", "--strategy", "matmul.packed"}).candidates("passed"), {},
+                       [](const Json& one) { return one["time_us"].get<double>(); });
+  EXPECT_EQ(
+      run({"--strategy", slowest["strategy"], "--tiling", slowest["tiling"]}).json()["problems"][0]["best"]["tiling"],
+      slowest["tiling"]);
+}
+
 TEST_F(Runs, ANarrowRunWithAnotherSeedDoesNotHideTheChampion) {
   const Json champion = run({"--strategy", "matmul.packed"}).json()["problems"][0]["best"];
   ASSERT_EQ(tiletune({"run", "matmul name=again m=48 n=40 k=32", "--device", "cpu", "--strategy", "matmul.unit",
