@@ -43,7 +43,7 @@ find_path(RAPIDJSON_INCLUDES rapidjson/reader.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 if(TILETUNE_CUDA)
-  find_package(CUDAToolkit 12.5 QUIET)
+  find_package(CUDAToolkit 12.4 QUIET)
 endif()
 message(STATUS "CUDA Toolkit: ${CUDAToolkit_FOUND} ${CUDAToolkit_VERSION}")
 

@@ -26,20 +26,23 @@ struct DeviceInfo {
   int64_t memory_bytes = 0;
   int vector_bytes = 16;
   int vector_registers = 0;  ///< On the CPU.
+  /// For checking: so few that even a small problem gives each of them several turns.
+  bool few_persistent_cubes = false;
 
   /// Whether the device runs the GPU's kernels, really or emulated.
   [[nodiscard]] bool is_gpu() const { return kind != DeviceKind::cpu; }
 
-  /// The grid of a kernel whose cubes stay and take tiles in turns. The emulator gets so few that even a small
-  /// problem gives each of them several turns.
+  /// The grid of a kernel whose cubes stay and take tiles in turns.
   [[nodiscard]] int persistent_cubes(int per_multiprocessor) const {
-    return kind == DeviceKind::emulator ? 3 : multiprocessors * per_multiprocessor;
+    return few_persistent_cubes ? 3 : multiprocessors * per_multiprocessor;
   }
 };
 
 inline bool any_device(const DeviceInfo& /*device*/) { return true; }
 inline bool any_gpu(const DeviceInfo& device) { return device.is_gpu(); }
 inline bool only_cpu(const DeviceInfo& device) { return device.kind == DeviceKind::cpu; }
+/// The data-centre Blackwells, on which mma.sync reaches only a fraction of the tensor cores' rate.
+inline bool has_tcgen05(const DeviceInfo& device) { return device.architecture >= 100 && device.architecture < 120; }
 inline bool only_hopper(const DeviceInfo& device) { return device.architecture == 90; }
 
 }  // namespace tiletune

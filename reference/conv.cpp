@@ -69,7 +69,7 @@ std::vector<Expected> compute(const Problem& generic, const InputKind& kind, con
   std::vector<Expected> outputs(1);
   outputs.front() = {.values = Tensor(count),
                      .magnitudes = Tensor(count),
-                     .allowance = sum_allowance(terms_of(problem), generic.dtype, kind.name == "exact")};
+                     .allowance = sum_allowance(terms_of(problem), count, generic.dtype, kind.name == "exact")};
   walk_windows(problem, inputs, outputs.front());
   return outputs;
 }

@@ -71,7 +71,7 @@ std::vector<Expected> compute(const Problem& generic, const InputKind& kind, con
   Expected& c = outputs.front();
   c = {.values = Tensor(problem.c.elements()),
        .magnitudes = Tensor(problem.c.elements()),
-       .allowance = sum_allowance(problem.k, generic.dtype, kind.name == "exact")};
+       .allowance = sum_allowance(problem.k, problem.c.elements(), generic.dtype, kind.name == "exact")};
   multiply({.batch = problem.batch,
             .m = problem.m,
             .n = problem.n,

@@ -92,7 +92,7 @@ Allowance allowance_for(const Reduce& problem, const InputKind& kind) {
     return {};
   }
   const bool rounds = kind.name == "uniform" || problem.function == Function::mean;
-  Allowance allowance = sum_allowance(problem.length, problem.x.dtype, !rounds);
+  Allowance allowance = sum_allowance(problem.length, problem.rows, problem.x.dtype, !rounds);
   if (problem.function == Function::prod) {
     // Each factor that is not ±1 can round the product once.
     const float roundings = 16 + static_cast<float>(std::min(problem.length, 2 * factors_per_product));

@@ -10,7 +10,7 @@
 namespace tiletune::reference {
 
 /// Raise this with any change to inputs or bounds, so that verdicts reached under the old ones are not reused.
-constexpr int rules_version = 1;
+constexpr int rules_version = 2;
 
 /// How far a result may lie from the reference before its last rounding, in units of 2⁻²⁴ · magnitude.
 struct Allowance {

@@ -34,7 +34,7 @@ uint32_t largest_exact_factor(int64_t terms, DType output);
 /// Each input as small integers up to `largest` or as uniform reals, as the kind says.
 std::vector<Tensor> dense_inputs(const Problem& problem, const InputKind& kind, uint32_t largest, Dice dice);
 
-/// The allowance for a sum of `terms` terms. On exact inputs, only approximate algorithms have one.
-Allowance sum_allowance(int64_t terms, DType input, bool exact);
+/// The allowance for `outputs` sums of `terms` terms. On exact inputs, only approximate algorithms have one.
+Allowance sum_allowance(int64_t terms, int64_t outputs, DType input, bool exact);
 
 }  // namespace tiletune::reference

@@ -23,13 +23,6 @@ else()
   message(WARNING "The references will not be tested against ONNX: its test data, library or protobuf is missing")
 endif()
 
-if(CUDAToolkit_FOUND)
-  add_executable(tiletune_on_mock_gpu ../app/main.cpp tuner/mock_gpu.cpp)
-  target_link_libraries(tiletune_on_mock_gpu PRIVATE app tuner)
-  target_include_directories(tiletune_on_mock_gpu SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  add_dependencies(tiletune_tests tiletune_on_mock_gpu)
-endif()
-
 foreach(benchmark large_store search_spaces topk_rows)
   add_executable(${benchmark} benchmarks/${benchmark}.cpp)
   target_link_libraries(${benchmark} PRIVATE tuner cuda_toolkit)

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/devices/(cuda|cuda_absent|nvrtc)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/devices/(cuda|cuda_absent|driver|nvrtc)\\.cpp$")
 # Objects and not an archive: nothing in the program refers to the emulator's calls, which kernels need.
 add_library(tuner OBJECT ${sources})
 target_link_libraries(tuner
@@ -14,11 +14,11 @@ set_source_files_properties(explain.cpp image.cpp search.cpp devices/emulator/ac
 
 # cuda_toolkit is what tuner needs of NVIDIA's libraries. Tests link a mock in its place.
 if(CUDAToolkit_FOUND)
-  target_sources(tuner PRIVATE devices/cuda.cpp)
+  target_sources(tuner PRIVATE devices/cuda.cpp devices/driver.cpp)
   target_include_directories(tuner SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   add_library(cuda_toolkit OBJECT devices/nvrtc.cpp)
-  # The static runtime looks for a driver only when it is first called.
-  target_link_libraries(cuda_toolkit PUBLIC CUDA::cudart_static PRIVATE kernels reference)
+  target_link_libraries(cuda_toolkit PRIVATE kernels reference)
+  target_include_directories(cuda_toolkit SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_includes)
   target_compile_definitions(cuda_toolkit PRIVATE
     TILETUNE_CUDA_INCLUDES="${cuda_includes}"

@@ -13,6 +13,8 @@ namespace {
 // A pair of events around a short kernel reads microseconds too much. Over a millisecond of calls, that is lost.
 constexpr double sample_us = 1000;
 constexpr int most_calls = 256;
+constexpr std::chrono::milliseconds longest_pause(100);
+constexpr double warm_up_us = 25e3;
 
 vendor::Call prepare_vendor_call(const VendorCall& call, const Problem& problem, const vendor::Context& context) {
   const auto& module = vendor::load_module(call.module);
@@ -25,7 +27,7 @@ vendor::Call prepare_vendor_call(const VendorCall& call, const Problem& problem,
       throw std::runtime_error(refusal->reason);
     }
     return std::get<vendor::Call>(std::move(prepared));
-  } catch (const std::exception& error) {
+  } catch (const std::runtime_error& error) {
     throw Fault(Status::unsupported, error.what());
   }
 }
@@ -107,7 +109,7 @@ std::vector<std::function<void()>> Bench::bind(const Job& job, const Workspace& 
       steps.emplace_back([library, buffers, failure] {
         try {
           library(buffers.operands);
-        } catch (const std::exception& error) {
+        } catch (const std::runtime_error& error) {
           throw Fault(failure, error.what());
         }
       });
@@ -173,46 +175,69 @@ Bench::Recording Bench::record(const Job& job, const Workspace& workspace, int c
           })};
 }
 
+void Bench::prepare_eviction(const Job& job) {
+  const Memory ballast = device_->allocate(job.plan.workspace_bytes, false);
+  device_->fill(ballast.get(), 1, job.plan.workspace_bytes);  // Untouched pages would all be the same one.
+  evict_cache_ = [ballast, read = device_->bind(job.plan.launches.front(), job.binaries.front(),
+                                                {.workspace = ballast.get()})] { read(); };
+}
+
+void Bench::warm_up(const Recording& recording) {
+  if (setup_.device.kind == DeviceKind::cuda && std::chrono::steady_clock::now() - last_replay_ > longest_pause) {
+    for (double spent = 0; spent < warm_up_us;) {
+      spent += std::max(recording.replay(), sample_us / 10);
+    }
+  }
+}
+
 double Bench::replay(const Recording& recording) {
+  warm_up(recording);
   // Calls that go round all the sets push each other's operands out of the cache. Others need it emptied.
   const int64_t touched = operands_->bytes_per_set() * std::min(recording.calls, operands_->count());
-  if (!setup_.warm && touched > 0 && touched < 2 * setup_.device.cache_bytes) {
-    device_->evict_cache();
+  if (evict_cache_ && touched > 0 && touched < 2 * setup_.device.cache_bytes) {
+    evict_cache_();
   }
-  return recording.replay() / recording.calls;
+  const double time = recording.replay() / recording.calls;
+  last_replay_ = std::chrono::steady_clock::now();
+  return time;
+}
+
+Bench::Recording Bench::record_sample(const Job& job, const Workspace& workspace, std::vector<double>& samples) {
+  operands_->poison_outputs(1);
+  Recording single = record(job, workspace, 1);
+  double once = replay(single);
+  // A first call may also have loaded code or touched new pages, which matters unless it is long.
+  if (once < 20 * sample_us) {
+    once = std::min(once, replay(single));
+  }
+  const bool rotates = operands_->bytes_per_set() * operands_->count() >= 2 * setup_.device.cache_bytes;
+  const int limit = setup_.warm || rotates || operands_->bytes_per_set() == 0 ? most_calls : operands_->count();
+  const auto calls = static_cast<int>(std::clamp<double>(sample_us / once, 1, limit));
+  if (calls == 1) {
+    samples.push_back(once);
+    return single;
+  }
+  // Whole rounds, so that the last sets of one replay are not the first of the next.
+  return record(job, workspace, calls > operands_->count() ? calls - (calls % operands_->count()) : calls);
 }
 
 std::vector<double> Bench::sample(const SampleRequest& request) {
   const Job& job = request.job;
   allocate_sets();
-  auto found = recordings_.find(job.fingerprint);
-  const Workspace workspace = found != recordings_.end() ? found->second.workspace : workspace_for(job.plan);
-  if (request.inspect || found == recordings_.end()) {
+  if (request.eviction && !evict_cache_) {
+    prepare_eviction(*request.eviction);
+  }
+  const auto kept = recordings_.find(job.fingerprint);
+  const Workspace workspace = kept != recordings_.end() ? kept->second.workspace : workspace_for(job.plan);
+  if (request.inspect || kept == recordings_.end()) {
     device_->fill(workspace.memory.get(), measure::poison_byte, workspace.image.size);
   }
 
   std::vector<double> samples;
-  if (found == recordings_.end()) {
-    operands_->poison_outputs(1);
-    Recording recording = record(job, workspace, 1);
-    double once = replay(recording);
-    // A first call may also have loaded code or touched new pages, which matters unless it is long.
-    if (once < 20 * sample_us) {
-      once = std::min(once, replay(recording));
-    }
-    const bool rotates = operands_->bytes_per_set() * operands_->count() >= 2 * setup_.device.cache_bytes;
-    const int limit = setup_.warm || rotates || operands_->bytes_per_set() == 0 ? most_calls : operands_->count();
-    const auto calls = static_cast<int>(std::clamp<double>(sample_us / once, 1, limit));
-    if (calls == 1) {
-      samples.push_back(once);
-    } else {
-      // Whole rounds, so that the last sets of one replay are not the first of the next.
-      recording = record(job, workspace, calls > operands_->count() ? calls - (calls % operands_->count()) : calls);
-    }
-    found = recordings_.emplace(job.fingerprint, std::move(recording)).first;
+  const Recording recording = kept != recordings_.end() ? kept->second : record_sample(job, workspace, samples);
+  if (request.racing) {
+    recordings_.try_emplace(job.fingerprint, recording);
   }
-
-  const Recording& recording = found->second;
   const int sets = std::min(recording.calls, operands_->count());
   if (request.inspect && samples.empty()) {
     operands_->poison_outputs(sets);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 
@@ -21,6 +22,7 @@ class Bench {
   std::vector<std::string> evaluate(const Job& job);
   /// Microseconds a call.
   std::vector<double> sample(const SampleRequest& request);
+  std::optional<Clocks> clocks() { return device_->clocks(); }
 
  private:
   struct Workspace {
@@ -43,6 +45,11 @@ class Bench {
   Workspace call_once(const Job& job);
   void allocate_sets();
   Recording record(const Job& job, const Workspace& workspace, int calls);
+  /// Finds how many calls make a sample. Where that is one, the call that showed it is added to `samples`.
+  Recording record_sample(const Job& job, const Workspace& workspace, std::vector<double>& samples);
+  void prepare_eviction(const Job& job);
+  /// Brings a card that has been idle back to its working clocks.
+  void warm_up(const Recording& recording);
   double replay(const Recording& recording);
 
   BenchSetup setup_;
@@ -51,6 +58,8 @@ class Bench {
   Memory spare_workspace_;
   int64_t spare_workspace_bytes_ = 0;
   std::map<std::string, Recording> recordings_;
+  std::function<void()> evict_cache_;
+  std::chrono::steady_clock::time_point last_replay_;
 };
 
 }  // namespace tiletune

@@ -49,6 +49,9 @@ Contest::Contest(const Venue& venue, const Problem& problem, Shelf shelf, std::v
   }
   if (needs_race) {
     control_ = PendingJob(measure::control_plan(venue.settings.device), venue.pool);
+    if (venue.settings.timing == Timing::cold) {
+      eviction_ = PendingJob(measure::eviction_plan(venue.settings.device), venue.pool);
+    }
   }
   trials_.resize(kinds_.size());
   for (size_t i = 0; i < kinds_.size(); ++i) {
@@ -151,6 +154,13 @@ void Contest::use_trial(Worker& worker, size_t index) {
   worker.use(std::move(trial));
 }
 
+Reply Contest::sample(Worker& worker, SampleRequest request) {
+  if (eviction_) {
+    request.eviction = eviction_->require();
+  }
+  return worker.sample(request, deadline_);
+}
+
 void Contest::screen(Worker& worker, Entrant& entrant, const Job& job) {
   std::optional<double> limit;
   for (const Entrant& other : entrants_) {
@@ -159,7 +169,7 @@ void Contest::screen(Worker& worker, Entrant& entrant, const Job& job) {
     }
   }
   entrant.result.samples_us =
-      worker.sample({.job = job, .samples = screening_samples, .give_up_above_us = limit, .inspect = true}, deadline_);
+      sample(worker, {.job = job, .samples = screening_samples, .give_up_above_us = limit, .inspect = true}).samples_us;
 }
 
 void Contest::validate_and_time(Worker& worker, const Report& report) {
@@ -199,29 +209,38 @@ void Contest::validate_and_time(Worker& worker, const Report& report) {
 
 std::optional<Race> Contest::race_once(Worker& worker, const std::vector<size_t>& finalists) {
   struct Abandoned : std::exception {};
+  std::optional<Clocks> slowest;
+  const auto take_turn = [&](const Job& job, bool inspect) {
+    const Reply reply = sample(worker, {.job = job, .inspect = inspect, .racing = true});
+    if (const std::optional<Clocks> now = reply.clocks) {
+      const Clocks before = slowest.value_or(*now);
+      slowest = {.sm_mhz = std::min(before.sm_mhz, now->sm_mhz),
+                 .memory_mhz = std::min(before.memory_mhz, now->memory_mhz),
+                 .throttled = before.throttled || now->throttled};
+    }
+    return reply.samples_us.front();
+  };
   std::vector<Runner> runners;
   for (const size_t index : finalists) {
     Entrant& entrant = entrants_[index];
     if (entrant.plan && entrant.result.reused) {
       entrant.job = PendingJob(*entrant.plan, venue_.pool);
     }
-    const auto sample = [&, &entrant = entrant](bool inspect) {
+    const auto turn = [&, &entrant = entrant](bool inspect) {
       double time = 0;
-      if (!attempt(entrant, [&](const Job& job) {
-            time = worker.sample({.job = job, .inspect = inspect}, deadline_).front();
-          })) {
+      if (!attempt(entrant, [&](const Job& job) { time = take_turn(job, inspect); })) {
         throw Abandoned();
       }
       return time;
     };
-    runners.push_back({.sample = sample, .contends = !entrant.result.vendor});
+    runners.push_back({.sample = turn, .contends = !entrant.result.vendor});
   }
   runners.push_back(
-      {.sample = [&](bool /*inspect*/) { return worker.sample({.job = control_.require()}, deadline_).front(); }});
+      {.sample = [&](bool /*inspect*/) { return take_turn(control_.require(), false); }});
 
   try {
     std::vector<std::vector<double>> samples = run_rounds(runners);
-    Race race{.control_us = std::move(samples.back())};
+    Race race{.control_us = std::move(samples.back()), .clocks = slowest};
     for (size_t i = 0; i < finalists.size(); ++i) {
       race.entries.push_back({.result = entrants_[finalists[i]].result.id, .samples_us = std::move(samples[i])});
     }

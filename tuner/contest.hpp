@@ -49,6 +49,7 @@ class Contest {
   void record(Entrant& entrant);
   void use_trial(Worker& worker, size_t index);
   void validate_and_time(Worker& worker, const Report& report);
+  Reply sample(Worker& worker, SampleRequest request);
   void screen(Worker& worker, Entrant& entrant, const Job& job);
   /// It always races, so that a selection has its winner however far behind the champion it is.
   [[nodiscard]] std::optional<size_t> fastest_shown() const;
@@ -66,6 +67,7 @@ class Contest {
   std::vector<TrialSupply::Order> trials_;
   std::vector<CompilePool::Binary> inspectors_;
   PendingJob control_;
+  std::optional<PendingJob> eviction_;
 };
 
 }  // namespace tiletune

@@ -26,6 +26,13 @@ struct Ceilings {
   double tensor_flops = 0;  ///< In 16-bit types. Zero without tensor cores.
 };
 
+/// A card's clocks under load, as NVML reports them.
+struct Clocks {
+  int sm_mhz = 0;
+  int memory_mhz = 0;
+  bool throttled = false;  ///< By power or by heat.
+};
+
 /// All that a result depends on, besides its problem and its candidate.
 struct Environment {
   DeviceInfo device;

@@ -46,11 +46,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, fingerprint, plan, binaries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchSetup, device, fenced, warm)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialHeader, problem_line, kind, allowances, inspectors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValidateRequest, job)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleRequest, job, samples, give_up_above_us, inspect)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleRequest, job, samples, give_up_above_us, inspect, racing, eviction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EvaluateRequest, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileRequest, target, architecture, line_information, source, entry, user_files,
                                    include_folder, output)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, machine_error, reason, samples_us, outputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Clocks, sm_mhz, memory_mhz, throttled)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, machine_error, reason, samples_us, clocks, outputs)
 
 // MessagePack, unlike JSON, carries strings that are not UTF-8.
 template <class T>

@@ -8,6 +8,7 @@
 
 #include "kernels/plan.hpp"
 #include "reference/reference.hpp"
+#include "tuner/environment.hpp"
 #include "tuner/result.hpp"
 
 // What passes between tiletune and its helper processes.
@@ -43,6 +44,8 @@ struct SampleRequest {
   int samples = 1;
   std::optional<double> give_up_above_us;
   bool inspect = false;  ///< Check what the timed calls wrote.
+  bool racing = false;   ///< More samples will follow, so the recorded calls are kept.
+  std::optional<Job> eviction;  ///< Empties the cache, for a job with operands that are to be cold.
 };
 
 struct EvaluateRequest {
@@ -67,6 +70,7 @@ struct Reply {
   bool machine_error = false;
   std::string reason;
   std::vector<double> samples_us;
+  std::optional<Clocks> clocks;  ///< After a race's last sample.
   std::vector<std::string> outputs;  ///< The image of each output.
 };
 

@@ -38,11 +38,14 @@ std::optional<size_t> winner(std::vector<Result>& results, const std::vector<Rac
 
 }  // namespace
 
-Floor floor_of(const Problem& problem, const Ceilings& ceilings, int64_t cached_bytes) {
-  const double tensor_flops = problem.dtype == DType::f32 ? 0 : ceilings.tensor_flops * 2 / size_of(problem.dtype);
-  const double computing = problem.flops / std::max(ceilings.fma_flops, tensor_flops);
+Floor floor_of(const Problem& problem, const Ceilings& ceilings, const DeviceInfo& device, Timing timing) {
+  const bool on_tensor_cores = problem.dtype != DType::f32;
+  const double tensor_flops = on_tensor_cores ? ceilings.tensor_flops * 2 / size_of(problem.dtype) : 0;
+  // No probe reaches the rate of tcgen05, and a lower one would give a floor that a kernel can pass.
+  const double computing =
+      on_tensor_cores && has_tcgen05(device) ? 0 : problem.flops / std::max(ceilings.fma_flops, tensor_flops);
   const double moving = problem.bytes() / ceilings.bytes;
-  const bool cached = problem.bytes() <= static_cast<double>(cached_bytes);
+  const bool cached = timing == Timing::warm && problem.bytes() <= static_cast<double>(device.cache_bytes);
   return {.time_us = std::max({computing, cached ? 0 : moving, 1 / ceilings.launches}),
           .compute_bound = computing > moving};
 }
@@ -52,7 +55,7 @@ std::optional<Floor> Standing::floor() const {
   if (!ceilings) {
     return std::nullopt;
   }
-  return floor_of(problem, *ceilings, environment->timing == Timing::warm ? environment->device.cache_bytes : 0);
+  return floor_of(problem, *ceilings, environment->device, environment->timing);
 }
 
 std::optional<double> Standing::floor_us() const {
@@ -83,6 +86,7 @@ void Standing::decide(const std::vector<Race>& races) {
   for (const Race& race : races) {
     if (best && std::ranges::count(race.entries, results[*best].id, &Race::Entry::result) > 0) {
       control_us = race.control_us;
+      clocks = race.clocks;
     }
   }
 }

@@ -16,8 +16,8 @@ struct Floor {
 };
 
 /// The largest of the times for the problem's bytes, its flops, and an empty launch.
-/// `cached_bytes` is how large a problem may be and not come from memory at all.
-Floor floor_of(const Problem& problem, const Ceilings& ceilings, int64_t cached_bytes);
+/// Warm operands that fit the cache do not come from memory at all.
+Floor floor_of(const Problem& problem, const Ceilings& ceilings, const DeviceInfo& device, Timing timing);
 
 /// Finalists timed against each other in interleaved rounds.
 struct Race {
@@ -29,6 +29,7 @@ struct Race {
   std::vector<int64_t> field;  ///< All the passing results from which the finalists were chosen.
   std::vector<Entry> entries;
   std::vector<double> control_us;
+  std::optional<Clocks> clocks;  ///< The lowest in its last round.
 };
 
 /// All that is known of one problem on one device.
@@ -40,6 +41,7 @@ struct Standing {
   std::optional<size_t> best;      ///< The winner among results that are not a vendor library's.
   std::optional<size_t> vendor;    ///< And among those that are.
   std::vector<double> control_us;  ///< The control kernel's samples in the winner's race.
+  std::optional<Clocks> clocks;    ///< In that race.
 
   [[nodiscard]] bool is_timed() const { return environment && environment->timing != Timing::none; }
   [[nodiscard]] std::optional<Floor> floor() const;

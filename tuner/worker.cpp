@@ -72,6 +72,7 @@ void serve_as_worker() {
         bench->validate(validation->job);
       } else if (const auto* sampling = std::get_if<SampleRequest>(&request)) {
         reply.samples_us = bench->sample(*sampling);
+        reply.clocks = sampling->racing && sampling->inspect ? bench->clocks() : std::nullopt;
       } else {
         reply.outputs = bench->evaluate(std::get<EvaluateRequest>(request).job);
       }

@@ -18,7 +18,7 @@ class Worker {
   void use(Trial trial);
 
   void validate(const Job& job, double seconds) { ask(ValidateRequest{job}, seconds); }
-  std::vector<double> sample(const SampleRequest& request, double seconds) { return ask(request, seconds).samples_us; }
+  Reply sample(const SampleRequest& request, double seconds) { return ask(request, seconds); }
   std::vector<std::string> evaluate(const Job& job, double seconds) {
     return ask(EvaluateRequest{job}, seconds).outputs;
   }

@@ -26,6 +26,9 @@ std::vector<GateLeg> plan_legs(const Options& options, const Selection& selectio
   if (options.devices.empty()) {
     fleets.push_back({find_device("emulator", options.threads)});
   }
+  for (Fleet& fleet : fleets) {
+    fleet.front().few_persistent_cubes = fleet.front().kind == DeviceKind::emulator;
+  }
   const std::vector<DeviceInfo> devices = first_of_each(fleets);
   const std::vector<Batch> batches = read_batches(options, selection, devices);
   std::vector<GateLeg> legs;

@@ -53,6 +53,11 @@ std::string list_of(const std::vector<Result>& results, json::Object (*describe)
   return list += ']';
 }
 
+std::string clocks_of(const Standing& standing) {
+  const std::optional<Clocks>& clocks = standing.clocks;
+  return !clocks ? "null" : json::Object().number("sm_mhz", clocks->sm_mhz).number("memory_mhz", clocks->memory_mhz).flag("throttled", clocks->throttled).str();
+}
+
 /// A padding that is the same on both sides of each axis needs no pairs.
 Value shortest_form(const Value& value) {
   const auto* pairs = std::get_if<Pairs>(&value);
@@ -103,6 +108,7 @@ void write_results_as_json(std::ostream& out, const Standings& standings) {
   standings([&](const Standing& standing) {
     document.add(JsonDocument::entry(standing.problem, standing.device)
                      .number("floor_us", standing.floor_us())
+                     .raw("clocks", clocks_of(standing))
                      .raw("best", winner_as_json(standing, standing.best))
                      .raw("vendor", winner_as_json(standing, standing.vendor))
                      .raw("candidates", list_of(standing.results, candidate_as_json)));

@@ -79,7 +79,7 @@ class WgmmaCube {
     Stages in = stages();
     Panels out = panels(group);
     for_each_tile([&](const auto& own) {
-      Sums sums;
+      Sums sums = {};  // NVRTC 12.8 serialises every wgmma on sums that start undefined.
       multiply(sums, in, group, own.steps());
       TILETUNE_UNROLL
       for (int column = 0; column < Config::columns; column += panel_columns) {

@@ -10,12 +10,14 @@ namespace {
 constexpr int gpu_units = 256;
 constexpr int64_t sink_bytes = 256;
 
-Probe streaming(const DeviceInfo& device, bool copies) {
+/// A smaller card than the largest gets shorter probes.
+int rounds_for(const DeviceInfo& device) { return device.is_gpu() ? std::min(32 * device.multiprocessors, 2048) : 2048; }
+
+Probe streaming(const DeviceInfo& device, int64_t wanted, bool copies) {
   const int line = device.vector_bytes / 4;
   const int units = device.is_gpu() ? gpu_units : 1;
   const int lines = device.is_gpu() ? 4 : 16640;
   const int64_t cube_bytes = int64_t{units} * lines * line * 4;
-  const int64_t wanted = std::max(4 * device.cache_bytes, int64_t{device.is_gpu() ? 512 : 64} << 20);
   const int64_t bytes = round_up(std::min(wanted, device.memory_bytes / 8), cube_bytes);
   Plan plan;
   const Address from = plan.reserve(bytes);
@@ -64,20 +66,24 @@ Probe tensor_products(const DeviceInfo& device, int rounds) {
 }  // namespace
 
 std::vector<Probe> ceiling_probes(const DeviceInfo& device) {
-  constexpr int rounds = 2048;
+  const int rounds = rounds_for(device);
+  const int64_t bytes =
+      std::max(4 * device.cache_bytes, device.is_gpu() ? int64_t{device.multiprocessors} << 22 : int64_t{64} << 20);
   std::vector<Probe> probes{
       {.ceiling = Ceiling::launches,
        .amount = 1,
        .plan = {.launches = {{.kernel = Config().instance("measure/ceilings.cuh", "measure::empty")}}}},
-      streaming(device, false),
-      streaming(device, true),
+      streaming(device, bytes, false),
+      streaming(device, bytes, true),
       multiply_adds(device, rounds)};
-  if (device.is_gpu()) {
+  if (device.is_gpu() && !has_tcgen05(device)) {
     probes.push_back(tensor_products(device, rounds));
   }
   return probes;
 }
 
-Plan control_plan(const DeviceInfo& device) { return multiply_adds(device, 256).plan; }
+Plan control_plan(const DeviceInfo& device) { return multiply_adds(device, rounds_for(device) / 8).plan; }
+
+Plan eviction_plan(const DeviceInfo& device) { return streaming(device, 2 * device.cache_bytes, false).plan; }
 
 }  // namespace tiletune::measure

@@ -21,4 +21,7 @@ std::vector<Probe> ceiling_probes(const DeviceInfo& device);
 /// A fixed load that runs in every race, and so shows how the machine itself has drifted.
 Plan control_plan(const DeviceInfo& device);
 
+/// Empties the last-level cache by reading its workspace. Writing would leave the next kernel to write the lines back.
+Plan eviction_plan(const DeviceInfo& device);
+
 }  // namespace tiletune::measure

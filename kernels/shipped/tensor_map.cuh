@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cuda.h>
-#include <cuda_runtime_api.h>
 
 // Host code that both the cuda device and exported kernels use.
 namespace tiletune::shipped {
@@ -17,16 +16,9 @@ struct MapShape {
   cuuint32_t steps[5];         ///< and how far apart they are.
 };
 
-inline CUresult encode_map(CUtensorMap* map, const void* base, const MapShape& shape) {
-  // The runtime hands out the driver's functions, so that nothing links against a driver that may be absent.
-  static auto* const encode = [] {
-    void* address = nullptr;
-    cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &address, 12000, cudaEnableDefault, nullptr);
-    return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(address);
-  }();
-  if (encode == nullptr) {
-    return CUDA_ERROR_NOT_SUPPORTED;
-  }
+/// `encode` is the driver's function, which needs a current context.
+inline CUresult encode_map(decltype(&cuTensorMapEncodeTiled) encode, CUtensorMap* map, const void* base,
+                           const MapShape& shape) {
   // The driver's box is what the elements span.
   cuuint32_t spans[5] = {};
   for (int axis = 0; axis < shape.rank; ++axis) {

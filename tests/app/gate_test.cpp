@@ -11,7 +11,8 @@ TEST(Gate, ReachesEveryDefaultTilingOfEveryStrategyOnAThoroughProblem) {
   const Options options;
   const Strategies strategies(options);
   for (const char* name : {"cpu", "emulator:sm_80", "emulator:sm_90"}) {
-    const DeviceInfo device = find_device(name, 2);
+    DeviceInfo device = find_device(name, 2);
+    device.few_persistent_cubes = device.is_gpu();
     const Agenda agenda = agenda_for({.origin = Batch::Origin::gate, .problems = read_source("gate")}, options,
                                      strategies.select(true), device);
     EXPECT_EQ(agenda.problems.size(), read_source("gate").size());

@@ -81,6 +81,25 @@ def table_of(families: dict[str, list[Row]]) -> list[str]:
     return [*lines, means_of("all", [row for rows in families.values() for row in rows])]
 
 
+def publish(suite: str, kind: str, results: Any, pytorch: Any, machine: Any) -> None:
+    """Takes the JSON of `tiletune run`, of pytorch_times.py and of `tiletune devices`."""
+    families = defaultdict(list)
+    for entry in results["problems"]:
+        families[family_of(entry["problem"])].append(row_of(entry, pytorch["times"].get(entry["line"], {})))
+
+    device = next(one for one in machine["devices"] if one["device"].startswith(kind))
+    libraries = [one["details"] for one in machine["libraries"] if (one["library"] == "onednn") == (kind == "cpu")]
+    software = ", ".join([device["compiler"], *libraries, f"PyTorch {pytorch['version']}"])
+    setting = f"`{suite}` on {device['details']}; {software}."
+
+    start, end = f"<!-- {suite} on {kind} -->", "<!-- end -->"
+    section = "\n".join([start, setting, "", *table_of(families), end])
+    page = ROOT / "docs/performance.md"
+    text, found = re.subn(f"{re.escape(start)}.*?{end}", lambda _: section, page.read_text(), flags=re.DOTALL)
+    page.write_text(text if found else f"{text}\n{section}\n")
+    print(section)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite")
@@ -89,36 +108,11 @@ def main() -> None:
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        results = output_of(
-            options.tiletune,
-            "run",
-            options.suite,
-            "--device",
-            options.device,
-            "--db",
-            f"{folder}/store",
-            "--format",
-            "json",
-        )
-    pytorch = json.loads(output_of(sys.executable, HERE / "pytorch_times.py", options.device, given=results))
-    families = defaultdict(list)
-    for entry in json.loads(results)["problems"]:
-        families[family_of(entry["problem"])].append(row_of(entry, pytorch["times"].get(entry["line"], {})))
-
-    machine = json.loads(output_of(options.tiletune, "devices", "--format", "json"))
-    device = next(one for one in machine["devices"] if one["device"].startswith(options.device))
-    libraries = [
-        one["details"] for one in machine["libraries"] if (one["library"] == "onednn") == (options.device == "cpu")
-    ]
-    software = ", ".join([device["compiler"], *libraries, f"PyTorch {pytorch['version']}"])
-    setting = f"`{options.suite}` on {device['details']}; {software}."
-
-    start, end = f"<!-- {options.suite} on {options.device} -->", "<!-- end -->"
-    section = "\n".join([start, setting, "", *table_of(families), end])
-    page = ROOT / "docs/performance.md"
-    text, found = re.subn(f"{re.escape(start)}.*?{end}", lambda _: section, page.read_text(), flags=re.DOTALL)
-    page.write_text(text if found else f"{text}\n{section}\n")
-    print(section)
+        selection = [options.suite, "--device", options.device]
+        results = output_of(options.tiletune, "run", *selection, "--db", f"{folder}/store", "--format", "json")
+    pytorch = output_of(sys.executable, HERE / "pytorch_times.py", options.device, given=results)
+    machine = output_of(options.tiletune, "devices", "--format", "json")
+    publish(options.suite, options.device, json.loads(results), json.loads(pytorch), json.loads(machine))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@
 usage: tiletune list headline --format json | pytorch_times.py cuda > times.json
 
 The method is tiletune's own: operands have the problem's strides and rotate so that they are not in the last-level
-cache, f32 is not TF32, and a GPU replays a graph. Packed images are timed in both layouts, and the faster counts.
+cache, f32 is not TF32, and a GPU replays a graph of a millisecond or more. Packed images are timed in both layouts, and
+the faster counts. On a GPU, torch.compile leaves a convolution to cuDNN, so only the eager one is timed.
 """
 
 import json
@@ -12,6 +13,7 @@ import math
 import statistics
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +25,9 @@ Problem = dict[str, Any]
 
 TYPES = {"f32": torch.float32, "tf32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 ROTATED_BYTES = 200e6
-MOST_COPIES = 64
+MOST_COPIES = 1024
+SAMPLE_US = 1000
+WARM_UP_US = 25e3
 SAMPLES = 9
 
 
@@ -118,34 +122,50 @@ def make_arguments(problem: Problem, call: Call, device: str, *, other_layout: b
     return arguments
 
 
-def microseconds(function: Callable[..., Any], copies: list[list[torch.Tensor]], device: str) -> float:
-    def go_round() -> list[Any]:
-        # On a CPU, keeping the outputs would make each a fresh allocation, and time the system's page faults.
-        return [output for arguments in copies if (output := function(*arguments)) is not None and device == "cuda"]
+def cpu_microseconds(function: Callable[..., Any], copies: list[list[torch.Tensor]]) -> float:
+    def go_round() -> float:
+        began = time.perf_counter()
+        # Keeping the outputs would make each a fresh allocation, and time the system's page faults.
+        for arguments in copies:
+            function(*arguments)
+        return (time.perf_counter() - began) * 1e6
 
-    samples = []
-    if device == "cuda":
-        with torch.cuda.stream(torch.cuda.Stream()):
-            torch.cuda.synchronize()
-            go_round()
-            torch.cuda.synchronize()
+    go_round()
+    return statistics.median(go_round() for _ in range(SAMPLES)) / len(copies)
+
+
+def gpu_microseconds(function: Callable[..., Any], copies: list[list[torch.Tensor]]) -> float:
+    def capture(rounds: int) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
-            go_round()
-        for _ in range(SAMPLES):
-            start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-            start.record()
-            graph.replay()
-            stop.record()
-            stop.synchronize()
-            samples.append(start.elapsed_time(stop) * 1e3)
-    else:
-        go_round()
-        for _ in range(SAMPLES):
-            began = time.perf_counter()
-            go_round()
-            samples.append((time.perf_counter() - began) * 1e6)
-    return float(statistics.median(samples)) / len(copies)
+            for _ in range(rounds):
+                outputs = [function(*arguments) for arguments in copies]  # Kept, so that they rotate too.
+                del outputs
+        return graph
+
+    def replay(graph: torch.cuda.CUDAGraph, *, evict: bool = False) -> float:
+        if evict:
+            torch.empty(int(ROTATED_BYTES) // 4, device="cuda").sum()
+        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        graph.replay()
+        stop.record()
+        stop.synchronize()
+        return float(start.elapsed_time(stop)) * 1e3
+
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        function(*copies[0])
+        torch.cuda.synchronize()
+    single = capture(1)
+    once = min(replay(single), replay(single))
+    # Where even the most copies fit the cache, it is emptied before each round.
+    fits_cache = len(copies) == MOST_COPIES
+    rounds = 1 if fits_cache else math.ceil(SAMPLE_US / once)
+    graph = capture(rounds) if rounds > 1 else single
+    for _ in range(math.ceil(WARM_UP_US / (rounds * once))):
+        replay(graph)
+    return statistics.median(replay(graph, evict=fits_cache) for _ in range(SAMPLES)) / (rounds * len(copies))
 
 
 def time_problem(entry: dict[str, Any], device: str) -> dict[str, float]:
@@ -156,13 +176,15 @@ def time_problem(entry: dict[str, Any], device: str) -> dict[str, float]:
     call = {"matmul": matmul, "conv": conv, "reduce": reduce, "interpolate": interpolate}[problem["op"]](problem)
     is_packed = "strides." not in entry["line"] and problem["row_align"] == 1
     count = min(math.ceil(ROTATED_BYTES / entry["bytes"]) + 1, MOST_COPIES)
-    eager, compiled = [], []
+    microseconds = gpu_microseconds if device == "cuda" else cpu_microseconds
+    times: dict[str, list[float]] = defaultdict(list)
     for other_layout in [False, True] if call.takes_images and is_packed else [False]:
         copies = [make_arguments(problem, call, device, other_layout=other_layout) for _ in range(count)]
-        eager.append(microseconds(call.function, copies, device))
-        torch.compiler.reset()
-        compiled.append(microseconds(torch.compile(call.function, dynamic=False), copies, device))
-    return {"eager_us": min(eager), "compiled_us": min(compiled)}
+        times["eager_us"].append(microseconds(call.function, copies))
+        if device == "cpu" or problem["op"] != "conv":
+            torch.compiler.reset()
+            times["compiled_us"].append(microseconds(torch.compile(call.function, dynamic=False), copies))
+    return {mode: min(layouts) for mode, layouts in times.items()}
 
 
 def main() -> None:

@@ -28,7 +28,9 @@ const Strategy& built_in(const std::string& name) {
 }
 
 Standing check_on(const std::string& device, const std::string& line, const Selection& selection) {
-  Session session({.device = find_device(device, 2), .threads = 2, .fenced = true});
+  DeviceInfo info = find_device(device, 2);
+  info.few_persistent_cubes = info.is_gpu();
+  Session session({.device = info, .threads = 2, .fenced = true});
   return session.run({.problems = {parse_problem_line(line)}, .selection = selection}, nullptr).front();
 }
 

@@ -79,12 +79,15 @@ TEST(Statistics, SpreadIsTheInterquartileRangeOverTheMedian) {
 
 TEST(Floor, IsTheLargestOfMemoryArithmeticAndALaunch) {
   const Ceilings ceilings{.launches = 0.5, .bytes = 1e6, .fma_flops = 1e7, .tensor_flops = 1e8};
-  const auto floor = [&](const char* line) { return floor_of(parse_problem_line(line), ceilings, 0).time_us; };
+  const auto floor = [&](const char* line, int architecture = 90) {
+    return floor_of(parse_problem_line(line), ceilings, {.architecture = architecture}, Timing::cold).time_us;
+  };
   EXPECT_DOUBLE_EQ(floor("matmul m=1 n=1 k=1"), 2);
   EXPECT_DOUBLE_EQ(floor("matmul m=1 n=1000 k=1000"), 4.008);
   EXPECT_DOUBLE_EQ(floor("matmul m=1000 n=1000 k=1000"), 200);
   EXPECT_DOUBLE_EQ(floor("matmul m=1000 n=1000 k=1000 dtype=tf32"), 40);
   EXPECT_DOUBLE_EQ(floor("matmul m=1000 n=1000 k=1000 dtype=bf16"), 20);
+  EXPECT_DOUBLE_EQ(floor("matmul m=1000 n=1000 k=1000 dtype=bf16", 100), 6);
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ void pin_threads(int threads) {
 
 class Cpu final : public HostDevice {
  public:
-  explicit Cpu(const DeviceInfo& info) : HostDevice(info.cache_bytes), scratch_(info.multiprocessors) {
+  explicit Cpu(const DeviceInfo& info) : scratch_(info.multiprocessors) {
     omp_set_num_threads(info.multiprocessors);
     pin_threads(info.multiprocessors);
     std::ranges::generate(scratch_, [this] { return allocate(scratch_bytes, true); });

@@ -1,8 +1,5 @@
 #include "tuner/devices/cuda.hpp"
 
-#include <cuda.h>
-#include <cuda_runtime_api.h>
-
 #include <algorithm>
 #include <map>
 
@@ -11,52 +8,29 @@
 #include "kernels/shipped/tensor_map.cuh"
 #include "tuner/devices/arguments.hpp"
 #include "tuner/devices/discovery.hpp"
+#include "tuner/devices/driver.hpp"
 #include "tuner/devices/host_device.hpp"
+#include "tuner/devices/nvml.hpp"
 
 namespace tiletune {
 namespace {
 
+using driver::require;
+
 constexpr int oldest_architecture = 80;
 
-std::string describe(cudaError_t error) {
-  return fmt::format("{}: {}", cudaGetErrorName(error), cudaGetErrorString(error));
-}
-
-/// For calls that no kernel can make fail.
-void require(cudaError_t error) {
-  if (error != cudaSuccess) {
-    throw MachineError("CUDA: {}", describe(error));
-  }
-}
-
-void require(CUresult error) {
+/// For calls that launch a kernel or follow one. A launch that the driver refuses is the kernel's failure too.
+void blame_kernel(CUresult error, std::string_view what = "") {
   if (error != CUDA_SUCCESS) {
-    throw MachineError("CUDA: driver error {}{}", static_cast<int>(error),
-                       error == CUDA_ERROR_OUT_OF_MEMORY ? ", out of memory" : "");
+    throw Fault(error == CUDA_ERROR_OUT_OF_MEMORY ? Status::skipped : Status::crashed,
+                fmt::format("{}{}", what, driver::describe(error)));
   }
 }
 
-/// For calls that launch a kernel or follow one.
-void blame_kernel(cudaError_t error) {
-  if (error == cudaSuccess) {
-    return;
-  }
-  // These refuse a launch, and leave the context sound.
-  const bool refused = error == cudaErrorLaunchOutOfResources || error == cudaErrorInvalidValue ||
-                       error == cudaErrorInvalidConfiguration;
-  cudaGetLastError();
-  throw Fault(refused ? Status::unsupported : Status::crashed, describe(error));
-}
+CUdeviceptr on_card(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
-/// The runtime hands out the driver's functions, so that nothing links against a driver that may be absent.
-template <class Function>
-Function* driver_function(const char* name) {
-  void* address = nullptr;
-  require(cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault, nullptr));
-  return reinterpret_cast<Function*>(address);
-}
-
-#define TILETUNE_DRIVER(name) driver_function<decltype(name)>(#name)
+// NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers.
+std::byte* pointer_to(CUdeviceptr address) { return reinterpret_cast<std::byte*>(address); }
 
 void encode_tensor_map(const TensorMapRecipe& recipe, std::byte* base, void* map) {
   shipped::MapShape shape{.element_bytes = recipe.element_bytes,
@@ -68,11 +42,9 @@ void encode_tensor_map(const TensorMapRecipe& recipe, std::byte* base, void* map
     shape.box[axis] = static_cast<cuuint32_t>(recipe.box[axis]);
     shape.steps[axis] = static_cast<cuuint32_t>(recipe.step(axis));
   }
-  const CUresult error = shipped::encode_map(static_cast<CUtensorMap*>(map), base, shape);
-  if (error != CUDA_SUCCESS) {
-    throw Fault(Status::unsupported,
-                fmt::format("the driver refuses a tensor map, with error {}", static_cast<int>(error)));
-  }
+  blame_kernel(
+      shipped::encode_map(TILETUNE_DRIVER(cuTensorMapEncodeTiled), static_cast<CUtensorMap*>(map), base, shape),
+      "the driver refuses a tensor map: ");
 }
 
 /// Maps whole pages into the middle of a larger range of addresses, and returns their last `bytes`.
@@ -87,13 +59,11 @@ Memory allocate_fenced(int64_t bytes, int ordinal) {
 
   CUdeviceptr range = 0;
   require(TILETUNE_DRIVER(cuMemAddressReserve)(&range, mapped + (2 * page), 0, 0, 0));
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers.
-  Memory memory(reinterpret_cast<std::byte*>(range + page + mapped - bytes),
-                [=, unmap = TILETUNE_DRIVER(cuMemUnmap), release = TILETUNE_DRIVER(cuMemAddressFree)](std::byte*) {
-                  cudaDeviceSynchronize();
-                  unmap(range + page, mapped);
-                  release(range, mapped + (2 * page));
-                });
+  Memory memory(pointer_to(range + page + mapped - bytes), [=](std::byte*) {
+    TILETUNE_DRIVER(cuCtxSynchronize)();
+    TILETUNE_DRIVER(cuMemUnmap)(range + page, mapped);
+    TILETUNE_DRIVER(cuMemAddressFree)(range, mapped + (2 * page));
+  });
   CUmemGenericAllocationHandle pages = 0;
   require(TILETUNE_DRIVER(cuMemCreate)(&pages, mapped, &properties, 0));
   require(TILETUNE_DRIVER(cuMemMap)(range + page, mapped, 0, pages, 0));
@@ -103,29 +73,33 @@ Memory allocate_fenced(int64_t bytes, int ordinal) {
   return memory;
 }
 
-dim3 to_dim3(const Dim3& size) {
-  return {static_cast<unsigned>(size[0]), static_cast<unsigned>(size[1]), static_cast<unsigned>(size[2])};
+CUdevice card_at(int ordinal) {
+  CUdevice card = 0;
+  require(TILETUNE_DRIVER(cuDeviceGet)(&card, ordinal));
+  return card;
 }
 
-/// Its stream, events and kernels last as long as the worker process.
+/// Its context, stream, events and kernels last as long as the worker process.
 class Cuda final : public Device {
  public:
   explicit Cuda(DeviceInfo info) : info_(std::move(info)) {
-    require(cudaSetDevice(info_.ordinal));
-    require(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
-    require(cudaEventCreate(&start_));
-    require(cudaEventCreate(&stop_));
+    // The primary context is the one that vendor libraries use.
+    CUcontext context = nullptr;
+    require(TILETUNE_DRIVER(cuInit)(0));
+    require(TILETUNE_DRIVER(cuDevicePrimaryCtxRetain)(&context, card_at(info_.ordinal)));
+    require(TILETUNE_DRIVER(cuCtxSetCurrent)(context));
+    require(TILETUNE_DRIVER(cuStreamCreate)(&stream_, CU_STREAM_NON_BLOCKING));
+    require(TILETUNE_DRIVER(cuEventCreate)(&start_, CU_EVENT_DEFAULT));
+    require(TILETUNE_DRIVER(cuEventCreate)(&stop_, CU_EVENT_DEFAULT));
   }
 
   Memory allocate(int64_t bytes, bool fenced) override {
     if (fenced) {
       return allocate_fenced(bytes, info_.ordinal);
     }
-    void* memory = nullptr;
-    const cudaError_t error = cudaMalloc(&memory, bytes);
-    cudaGetLastError();
-    require(error);
-    return {static_cast<std::byte*>(memory), cudaFree};
+    CUdeviceptr address = 0;
+    require(TILETUNE_DRIVER(cuMemAlloc)(&address, std::max<int64_t>(bytes, 1)));
+    return {pointer_to(address), [address](std::byte*) { TILETUNE_DRIVER(cuMemFree)(address); }};
   }
 
   Memory mirror(const Memory& host, int64_t bytes) override {
@@ -136,72 +110,83 @@ class Cuda final : public Device {
 
   void copy(void* to, const void* from, int64_t bytes) override {
     if (bytes > 0) {
-      blame_kernel(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_));
+      blame_kernel(TILETUNE_DRIVER(cuMemcpyAsync)(on_card(to), on_card(from), bytes, stream_));
       finish();
     }
   }
 
   void fill(void* to, unsigned char byte, int64_t bytes) override {
-    blame_kernel(cudaMemsetAsync(to, byte, bytes, stream_));
-  }
-
-  void evict_cache() override {
-    const int64_t bytes = 2 * info_.cache_bytes;
-    ballast_ = ballast_ ? ballast_ : allocate(bytes, false);
-    fill(ballast_.get(), 0, bytes);
+    blame_kernel(TILETUNE_DRIVER(cuMemsetD8Async)(on_card(to), byte, bytes, stream_));
   }
 
   std::function<void()> bind(const Launch& launch, const std::string& binary, const Buffers& buffers) override {
     Loaded& loaded = load(binary);
     if (launch.shared_bytes > loaded.shared_bytes) {
-      blame_kernel(cudaFuncSetAttribute(loaded.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                        static_cast<int>(launch.shared_bytes)));
+      blame_kernel(TILETUNE_DRIVER(cuFuncSetAttribute)(loaded.kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                                       static_cast<int>(launch.shared_bytes)),
+                   fmt::format("the driver refuses {} bytes of dynamic shared memory: ", launch.shared_bytes));
       loaded.shared_bytes = launch.shared_bytes;
     }
-    return [this, kernel = loaded.kernel, cubes = to_dim3(launch.cubes), units = to_dim3(launch.units),
-            shared_bytes = launch.shared_bytes,
+    return [this, kernel = loaded.kernel, grid = launch.cubes, block = launch.units, shared_bytes = launch.shared_bytes,
             arguments = std::make_shared<BoundArguments>(launch.arguments, buffers, encode_tensor_map)] {
-      blame_kernel(cudaLaunchKernel(kernel, cubes, units, arguments->pointers(), shared_bytes, stream_));
+      blame_kernel(TILETUNE_DRIVER(cuLaunchKernel)(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                                   shared_bytes, stream_, arguments->pointers(), nullptr),
+                   "the launch fails: ");
     };
   }
 
-  void finish() override { blame_kernel(cudaStreamSynchronize(stream_)); }
+  void finish() override { blame_kernel(TILETUNE_DRIVER(cuStreamSynchronize)(stream_)); }
 
   [[nodiscard]] void* stream() const override { return stream_; }
 
   std::function<double()> record(std::function<void()> launches) override {
-    cudaGraph_t captured = nullptr;
-    blame_kernel(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed));
-    try {
-      launches();
-    } catch (const Fault& fault) {
-      throw Fault(Status::crashed, fault.what());  // The stream is left capturing, so the worker must go.
-    }
-    blame_kernel(cudaStreamEndCapture(stream_, &captured));
-    const std::shared_ptr<CUgraph_st> graph(captured, cudaGraphDestroy);
-    cudaGraphExec_t made = nullptr;
-    blame_kernel(cudaGraphInstantiate(&made, graph.get(), 0));
-    const std::shared_ptr<CUgraphExec_st> executable(made, cudaGraphExecDestroy);
-    blame_kernel(cudaGraphUpload(made, stream_));
+    CUgraphExec made = nullptr;
+    blame_kernel(TILETUNE_DRIVER(cuGraphInstantiateWithFlags)(&made, capture(launches).get(), 0));
+    const std::shared_ptr<CUgraphExec_st> executable(made, TILETUNE_DRIVER(cuGraphExecDestroy));
+    blame_kernel(TILETUNE_DRIVER(cuGraphUpload)(made, stream_));
 
     // The closure keeps `launches` because a vendor library's graph may refer to what it owns.
     return [this, executable, launches = std::move(launches)] {
       float milliseconds = 0;
-      blame_kernel(cudaEventRecord(start_, stream_));
-      blame_kernel(cudaGraphLaunch(executable.get(), stream_));
-      blame_kernel(cudaEventRecord(stop_, stream_));
-      blame_kernel(cudaEventSynchronize(stop_));
-      blame_kernel(cudaEventElapsedTime(&milliseconds, start_, stop_));
+      blame_kernel(TILETUNE_DRIVER(cuEventRecord)(start_, stream_));
+      blame_kernel(TILETUNE_DRIVER(cuGraphLaunch)(executable.get(), stream_));
+      blame_kernel(TILETUNE_DRIVER(cuEventRecord)(stop_, stream_));
+      blame_kernel(TILETUNE_DRIVER(cuEventSynchronize)(stop_));
+      blame_kernel(TILETUNE_DRIVER(cuEventElapsedTime)(&milliseconds, start_, stop_));
       return milliseconds * 1e3;
     };
+  }
+
+  std::optional<Clocks> clocks() override {
+    std::array<char, 32> bus_id{};
+    require(TILETUNE_DRIVER(cuDeviceGetPCIBusId)(bus_id.data(), bus_id.size(), card_at(info_.ordinal)));
+    return read_clocks(bus_id.data());
   }
 
  private:
   struct Loaded {
     std::string file;  ///< Kept, because the driver loads lazily.
-    cudaKernel_t kernel = nullptr;
+    CUfunction kernel = nullptr;
     int64_t shared_bytes = 0;
   };
+
+  std::shared_ptr<CUgraph_st> capture(const std::function<void()>& launches) {
+    blame_kernel(TILETUNE_DRIVER(cuStreamBeginCapture)(stream_, CU_STREAM_CAPTURE_MODE_RELAXED));
+    std::exception_ptr failure;
+    try {
+      launches();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    CUgraph captured = nullptr;
+    const CUresult ended = TILETUNE_DRIVER(cuStreamEndCapture)(stream_, &captured);
+    std::shared_ptr<CUgraph_st> graph(captured, TILETUNE_DRIVER(cuGraphDestroy));
+    if (failure) {
+      std::rethrow_exception(failure);
+    }
+    blame_kernel(ended);
+    return graph;
+  }
 
   Loaded& load(const std::string& binary) {
     Loaded& loaded = kernels_[binary];
@@ -209,64 +194,81 @@ class Cuda final : public Device {
       loaded.file = read_file(binary);
       const std::string symbol = loaded.file.substr(0, loaded.file.find('\0'));
       loaded.file.erase(0, symbol.size() + 1);
-      cudaLibrary_t library = nullptr;
-      cudaError_t error = cudaLibraryLoadData(&library, loaded.file.data(), nullptr, nullptr, 0, nullptr, nullptr, 0);
-      error = error != cudaSuccess ? error : cudaLibraryGetKernel(&loaded.kernel, library, symbol.c_str());
-      // Asking for attributes loads the code now, and not inside a capture.
-      cudaFuncAttributes attributes{};
-      error = error != cudaSuccess ? error : cudaFuncGetAttributes(&attributes, loaded.kernel);
-      if (error != cudaSuccess) {
-        discard_binary(binary, describe(error));
+      CUmodule module = nullptr;
+      CUresult error = TILETUNE_DRIVER(cuModuleLoadData)(&module, loaded.file.data());
+      if (error == CUDA_SUCCESS) {
+        error = TILETUNE_DRIVER(cuModuleGetFunction)(&loaded.kernel, module, symbol.c_str());
+      }
+      if (error == CUDA_ERROR_OUT_OF_MEMORY) {
+        blame_kernel(error);
+      }
+      if (error != CUDA_SUCCESS) {
+        discard_binary(binary, driver::describe(error));
       }
     }
     return loaded;
   }
 
   DeviceInfo info_;
-  cudaStream_t stream_ = nullptr;
-  cudaEvent_t start_ = nullptr;
-  cudaEvent_t stop_ = nullptr;
-  Memory ballast_;
+  CUstream stream_ = nullptr;
+  CUevent start_ = nullptr;
+  CUevent stop_ = nullptr;
   std::map<std::string, Loaded> kernels_;
 };
 
-/// "580.65.06, CUDA 13.0"
-std::string driver_version() {
-  int cuda = 0;
-  require(cudaDriverGetVersion(&cuda));
+DeviceInfo describe_card(int ordinal) {
+  const CUdevice card = card_at(ordinal);
+  const auto attribute = [card](CUdevice_attribute which) {
+    int value = 0;
+    require(TILETUNE_DRIVER(cuDeviceGetAttribute)(&value, which, card));
+    return value;
+  };
+  std::array<char, 256> name{};
+  size_t memory = 0;
+  require(TILETUNE_DRIVER(cuDeviceGetName)(name.data(), name.size(), card));
+  require(TILETUNE_DRIVER(cuDeviceTotalMem)(&memory, card));
+  const int cuda = driver_cuda_version();
   const std::string release = nvidia_driver_release();
-  return fmt::format("{}CUDA {}.{}", release.empty() ? "" : release + ", ", cuda / 1000, cuda % 1000 / 10);
+  return {.kind = DeviceKind::cuda,
+          .id = fmt::format("cuda:{}", ordinal),
+          .model = name.data(),
+          .driver = fmt::format("{}CUDA {}.{}", release.empty() ? "" : release + ", ", cuda / 1000, cuda % 1000 / 10),
+          .ordinal = ordinal,
+          .architecture = (10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+                          attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          .multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          .shared_bytes_per_cube = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          .cache_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+          .memory_bytes = static_cast<int64_t>(memory)};
 }
 
 }  // namespace
 
-GpuSurvey find_gpus() {
-  int count = 0;
-  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
-    int driver = 0;
-    cudaDriverGetVersion(&driver);
-    return {.why_none = driver == 0 ? "no NVIDIA driver is installed" : cudaGetErrorString(error)};
+int driver_cuda_version() {
+  int version = 0;
+  if (driver::is_installed()) {
+    require(TILETUNE_DRIVER(cuDriverGetVersion)(&version));
   }
+  return version;
+}
+
+GpuSurvey find_gpus() {
+  if (!driver::is_installed()) {
+    return {.why_none = "no NVIDIA driver of release 525 or later is installed"};
+  }
+  if (const CUresult error = TILETUNE_DRIVER(cuInit)(0); error != CUDA_SUCCESS) {
+    return {.why_none = driver::describe(error)};
+  }
+  int count = 0;
+  require(TILETUNE_DRIVER(cuDeviceGetCount)(&count));
   GpuSurvey survey{.why_none = "no GPU is visible"};
   for (int ordinal = 0; ordinal < count; ++ordinal) {
-    cudaDeviceProp card{};
-    require(cudaGetDeviceProperties(&card, ordinal));
-    const int architecture = (card.major * 10) + card.minor;
-    if (architecture < oldest_architecture) {
-      survey.why_none =
-          fmt::format("{} is sm_{}, and sm_{} is the oldest supported", card.name, architecture, oldest_architecture);
-      continue;
+    if (DeviceInfo card = describe_card(ordinal); card.architecture >= oldest_architecture) {
+      survey.gpus.push_back(std::move(card));
+    } else {
+      survey.why_none = fmt::format("{} is sm_{}, and sm_{} is the oldest supported", card.model, card.architecture,
+                                    oldest_architecture);
     }
-    survey.gpus.push_back({.kind = DeviceKind::cuda,
-                           .id = fmt::format("cuda:{}", ordinal),
-                           .model = card.name,
-                           .driver = driver_version(),
-                           .ordinal = ordinal,
-                           .architecture = architecture,
-                           .multiprocessors = card.multiProcessorCount,
-                           .shared_bytes_per_cube = static_cast<int64_t>(card.sharedMemPerBlockOptin),
-                           .cache_bytes = card.l2CacheSize,
-                           .memory_bytes = static_cast<int64_t>(card.totalGlobalMem)});
   }
   return survey;
 }

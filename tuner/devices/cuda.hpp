@@ -11,6 +11,9 @@ struct GpuSurvey {
   std::string why_none;
 };
 
+/// The newest CUDA that the driver runs: 13000 for 13.0, and 0 without a driver.
+int driver_cuda_version();
+
 /// Creates no context.
 GpuSurvey find_gpus();
 

@@ -10,6 +10,8 @@ constexpr std::string_view no_toolkit =
 
 }  // namespace
 
+int driver_cuda_version() { return 0; }
+
 GpuSurvey find_gpus() { return {.why_none = std::string(no_toolkit)}; }
 
 std::unique_ptr<Device> open_cuda(const DeviceInfo& /*info*/) { throw MachineError("{}", no_toolkit); }

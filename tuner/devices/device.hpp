@@ -7,6 +7,7 @@
 
 #include "catalogue/problem.hpp"
 #include "kernels/plan.hpp"
+#include "tuner/environment.hpp"
 #include "tuner/system/mapping.hpp"
 
 namespace tiletune {
@@ -37,7 +38,6 @@ class Device {
   /// In any direction. What is copied to the host is there on return.
   virtual void copy(void* to, const void* from, int64_t bytes) = 0;
   virtual void fill(void* to, unsigned char byte, int64_t bytes) = 0;
-  virtual void evict_cache() = 0;
 
   /// Returns a function that issues the launch.
   virtual std::function<void()> bind(const Launch& launch, const std::string& binary, const Buffers& buffers) = 0;
@@ -48,6 +48,8 @@ class Device {
   [[nodiscard]] virtual void* stream() const { return nullptr; }
   /// Returns a function that does what `launches` does and says how many microseconds it took.
   virtual std::function<double()> record(std::function<void()> launches) = 0;
+  /// As they are now, on a device that reports them.
+  virtual std::optional<Clocks> clocks() { return std::nullopt; }
 };
 
 std::unique_ptr<Device> open_device(const DeviceInfo& info);

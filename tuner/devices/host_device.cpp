@@ -27,20 +27,6 @@ void HostDevice::copy(void* to, const void* from, int64_t bytes) {
 
 void HostDevice::fill(void* to, unsigned char byte, int64_t bytes) { std::memset(to, byte, bytes); }
 
-void HostDevice::evict_cache() {
-  constexpr int64_t cache_line = 64;
-  const int64_t bytes = 2 * cache_bytes_;
-  if (!ballast_) {
-    ballast_ = allocate(bytes, false);
-    fill(ballast_.get(), 1, bytes);
-  }
-  const volatile std::byte* ballast = ballast_.get();
-#pragma omp parallel for
-  for (int64_t at = 0; at < bytes; at += cache_line) {
-    [[maybe_unused]] const std::byte read = ballast[at];
-  }
-}
-
 std::function<double()> HostDevice::record(std::function<void()> launches) {
   return [launches = std::move(launches)] {
     const auto start = std::chrono::steady_clock::now();

@@ -7,18 +7,11 @@ namespace tiletune {
 /// What the cpu and the emulator have in common: the host's own memory and clock.
 class HostDevice : public Device {
  public:
-  explicit HostDevice(int64_t cache_bytes) : cache_bytes_(cache_bytes) {}
-
   Memory allocate(int64_t bytes, bool fenced) override;
   Memory mirror(const Memory& host, int64_t /*bytes*/) override { return host; }
   void copy(void* to, const void* from, int64_t bytes) override;
   void fill(void* to, unsigned char byte, int64_t bytes) override;
-  void evict_cache() override;
   std::function<double()> record(std::function<void()> launches) override;
-
- private:
-  int64_t cache_bytes_;
-  Memory ballast_;
 };
 
 /// Loads a compiled kernel, for good.

@@ -56,9 +56,9 @@ Cubin compile_with_nvrtc(const CompileRequest& request, const std::string& sourc
                                                                             TILETUNE_NVRTC(nvrtcDestroyProgram));
   check(TILETUNE_NVRTC(nvrtcAddNameExpression)(program, request.entry.c_str()));
 
-  // Only the "a" target has wgmma.
+  // Only the "a" targets have wgmma, tcgen05 and the like.
   const std::string target =
-      fmt::format("--gpu-architecture=sm_{}{}", request.architecture, request.architecture == 90 ? "a" : "");
+      fmt::format("--gpu-architecture=sm_{}{}", request.architecture, request.architecture >= 90 ? "a" : "");
   std::vector<const char*> arguments{target.c_str(), "--std=c++20", "--device-as-default-execution-space",
                                      "--ptxas-options=--verbose"};
   if (version() >= std::pair(12, 9)) {

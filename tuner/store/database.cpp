@@ -12,14 +12,14 @@ namespace tiletune {
 namespace {
 
 constexpr int application_id = 0x74696C65;  // "tile"
-constexpr int schema_version = 1;
+constexpr int newest_format = 2;
 constexpr int smallest_page = 512;
 constexpr int busy_milliseconds = 120'000;
 
 // docs/store.md describes each table. No id depends on the file that it is in, so merging is a union of rows.
 // The journal stays in its default mode, because WAL needs all processes on one host, and home folders on clusters are
 // network file systems.
-constexpr const char* schema = R"(
+constexpr const char* format_1 = R"(
 CREATE TABLE problems (
   id INTEGER PRIMARY KEY,
   line TEXT NOT NULL,
@@ -113,6 +113,18 @@ CREATE TABLE result_sources (
 ) WITHOUT ROWID;
 )";
 
+// What format 2 adds. A store of format 1 that is only read gets it as an empty, temporary table.
+constexpr const char* clocks_table = R"(TABLE clocks (
+  problem INTEGER NOT NULL,
+  environment INTEGER NOT NULL,
+  id INTEGER NOT NULL,
+  sm_mhz INTEGER NOT NULL,
+  memory_mhz INTEGER NOT NULL,
+  throttled INTEGER NOT NULL,
+  PRIMARY KEY (problem, environment, id),
+  FOREIGN KEY (problem, environment, id) REFERENCES races
+) WITHOUT ROWID)";
+
 }  // namespace
 
 std::timed_mutex& Database::mutex() {
@@ -134,12 +146,25 @@ Database::Database(std::string path, bool create) : path_(std::move(path)) {
   if (create && read([&] { return is_blank(); })) {
     write([&] {
       if (is_blank()) {  // Another process may have been quicker.
-        connection_->exec(fmt::format("{}PRAGMA application_id = {}; PRAGMA user_version = {};", schema, application_id,
-                                      schema_version));
+        connection_->exec(fmt::format("{}PRAGMA application_id = {}; PRAGMA user_version = 1;", format_1, application_id));
+        migrate();
       }
     });
   }
   read([&] { check_format(); });
+  if (format_ < newest_format && create) {
+    write([&] { migrate(); });
+  } else if (format_ < newest_format) {
+    guard([&] { connection_->exec(fmt::format("CREATE TEMPORARY {}", clocks_table)); });
+  }
+}
+
+void Database::migrate() {
+  check_format();  // Another process may have been quicker.
+  if (format_ == 1) {
+    connection_->exec(fmt::format("CREATE {}; PRAGMA user_version = 2", clocks_table));
+  }
+  format_ = newest_format;
 }
 
 bool Database::is_blank() {
@@ -155,9 +180,10 @@ void Database::check_format() {
   if (pragma("application_id") != application_id) {
     fail(SQLite::Exception("", SQLITE_NOTADB));
   }
-  if (const int version = pragma("user_version"); version != schema_version) {
-    throw MachineError("{}: this store has format {}, and this tiletune reads format {}; upgrade tiletune", path_,
-                       version, schema_version);
+  format_ = pragma("user_version");
+  if (format_ < 1 || format_ > newest_format) {
+    throw MachineError("{}: this store has format {}, and this tiletune reads formats 1 to {}; upgrade tiletune", path_,
+                       format_, newest_format);
   }
   // SQLite notices missing pages, but reads zeros for the missing end of one.
   if (std::filesystem::file_size(path_) % pragma("page_size") != 0) {

@@ -48,8 +48,8 @@ class Query {
 /// An open store. Every failure is a MachineError that names the file.
 class Database {
  public:
-  /// Lays out the tables if the file is new and `create` allows. Throws, having changed nothing, if it is anything but
-  /// a store that this version can read.
+  /// With `create`, lays out the tables of a new file and migrates an older store. Throws, having changed nothing, if
+  /// it is anything but a store that this version can read.
   Database(std::string path, bool create);
 
   /// Gives any transaction in this process a moment to end, and lets no other begin. One that takes longer may be
@@ -57,6 +57,7 @@ class Database {
   static void freeze_all() { static_cast<void>(mutex().try_lock_for(std::chrono::seconds(2))); }
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] int format() const { return format_; }
 
   template <class Work>
   auto read(Work work) {
@@ -89,6 +90,7 @@ class Database {
   [[noreturn]] void fail(const SQLite::Exception& error) const;
   bool is_blank();
   void check_format();
+  void migrate();
 
   template <class Work>
   auto transaction(const char* begin, Work work) {
@@ -108,6 +110,7 @@ class Database {
   }
 
   std::string path_;
+  int format_ = 0;
   std::unique_ptr<SQLite::Database> connection_;
   std::map<const char*, SQLite::Statement> statements_;
 };

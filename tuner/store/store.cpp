@@ -188,11 +188,15 @@ std::vector<Race> Store::races(const Shelf& shelf) {
   return database_->read([&] {
     std::vector<Race> races;
     Query race =
-        database_->query("SELECT id, field, control_us FROM races WHERE problem = ? AND environment = ? ORDER BY id",
+        database_->query("SELECT id, field, control_us, sm_mhz, memory_mhz, throttled FROM races "
+                         "LEFT JOIN clocks USING (problem, environment, id) WHERE problem = ? AND environment = ? ORDER BY id",
                          shelf.problem, shelf.environment);
     while (race.step()) {
       races.push_back(
           {.field = from_list<int64_t>(race[1].getText()), .control_us = from_list<double>(race[2].getText())});
+      if (!race[3].isNull()) {
+        races.back().clocks = {.sm_mhz = race[3], .memory_mhz = race[4], .throttled = race[5].getInt() != 0};
+      }
       Query finalist = database_->query(
           "SELECT result, samples_us FROM finalists WHERE problem = ? AND environment = ? AND race = ?", shelf.problem,
           shelf.environment, race[0].getInt64());
@@ -213,6 +217,9 @@ void Store::add(const Shelf& shelf, const Race& race, int64_t winner, const std:
         ->query("INSERT INTO races VALUES (?, ?, ?, ?, ?)", problem, environment, id, to_list(race.field),
                 to_list(race.control_us))
         .run();
+    if (const std::optional<Clocks>& clocks = race.clocks) {
+      database_->query("INSERT INTO clocks VALUES (?, ?, ?, ?, ?, ?)", problem, environment, id, clocks->sm_mhz, clocks->memory_mhz, clocks->throttled).run();
+    }
     for (const auto& [result, samples] : race.entries) {
       database_
           ->query("INSERT INTO finalists VALUES (?, ?, ?, ?, ?, ?, ?)", problem, environment, id, result,
@@ -245,7 +252,12 @@ void Store::merge(const Store& other) {
   }
   database_->guard([&] { database_->query("ATTACH ? AS other", path.string()).run(); });
   // BEGIN IMMEDIATE would lock the other store for writing too.
-  database_->read([&] { database_->execute(union_of_rows); });
+  database_->read([&] {
+    database_->execute(union_of_rows);
+    if (other.database().format() >= 2) {
+      database_->execute("INSERT OR IGNORE INTO clocks SELECT * FROM other.clocks");
+    }
+  });
   database_->guard([&] { database_->execute("DETACH other"); });
 }
 

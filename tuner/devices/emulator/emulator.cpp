@@ -88,7 +88,7 @@ void run_cube(const std::vector<Unit>& units, void* const* arguments) {
 class Emulator final : public HostDevice {
  public:
   explicit Emulator(const DeviceInfo& info)
-      : HostDevice(0), shared_limit_(info.shared_bytes_per_cube), shared_(map_private(4 * shared_limit_)) {
+      : shared_limit_(info.shared_bytes_per_cube), shared_(map_private(4 * shared_limit_)) {
     machine.architecture = info.architecture;
     // In the middle, so that a stray access is nearer to it than to any other buffer.
     machine.dynamic_shared = shared_.get() + shared_limit_;
