@@ -28,8 +28,6 @@ add_compile_options(
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${TILETUNE_WERROR}>>:-Werror>")
 
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost CONFIG REQUIRED COMPONENTS context)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(muparser REQUIRED)
@@ -42,6 +40,8 @@ find_package(ZLIB REQUIRED)
 find_path(RAPIDJSON_INCLUDES rapidjson/reader.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
+# Where there is no toolkit, ./dev puts NVIDIA's wheels here.
+set(wheel_folder ${PROJECT_BINARY_DIR}/cuda)
 if(TILETUNE_CUDA)
   find_package(CUDAToolkit 12.4 QUIET)
 endif()

@@ -10,6 +10,6 @@ target_precompile_headers(app PRIVATE ${common_headers} <spdlog/spdlog.h>)
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(tiletune main.cpp)
-target_link_libraries(tiletune PRIVATE app tuner cuda_toolkit)
+target_link_libraries(tiletune PRIVATE app tuner)
 add_dependencies(tiletune vendor_modules)
 install(TARGETS tiletune DESTINATION bin)

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/vendor/modules/")
-file(GLOB_RECURSE device_code CONFIGURE_DEPENDS *.cuh arch/*.hpp)
+file(GLOB_RECURSE device_code CONFIGURE_DEPENDS *.cuh)
 add_library(kernels STATIC ${sources})
 embed_files(kernels embedded_kernel_files ${device_code})
 target_link_libraries(kernels PUBLIC catalogue PRIVATE muparser::muparser ${CMAKE_DL_LIBS})

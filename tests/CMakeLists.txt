@@ -4,7 +4,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/onnx[^/]*$")
 add_executable(tiletune_tests ${sources})
 target_link_libraries(tiletune_tests
-  PRIVATE app tuner cuda_toolkit GTest::gmock nlohmann_json::nlohmann_json pugixml::pugixml SQLiteCpp)
+  PRIVATE app tuner GTest::gmock nlohmann_json::nlohmann_json pugixml::pugixml SQLiteCpp)
 target_compile_definitions(tiletune_tests PRIVATE
   TILETUNE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" TILETUNE_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 # The tests' time goes into the kernels and the program that they run, so optimising them would only slow the build.
@@ -25,7 +25,7 @@ endif()
 
 foreach(benchmark large_store search_spaces topk_rows)
   add_executable(${benchmark} benchmarks/${benchmark}.cpp)
-  target_link_libraries(${benchmark} PRIVATE tuner cuda_toolkit)
+  target_link_libraries(${benchmark} PRIVATE tuner)
   add_dependencies(tiletune_tests ${benchmark})
 endforeach()
 

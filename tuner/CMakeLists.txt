@@ -1,30 +1,27 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/devices/(cuda|cuda_absent|driver|nvrtc)\\.cpp$")
-# Objects and not an archive: nothing in the program refers to the emulator's calls, which kernels need.
-add_library(tuner OBJECT ${sources})
+file(GLOB sources CONFIGURE_DEPENDS system/*.cpp)
+add_library(system STATIC ${sources})
+target_link_libraries(system PUBLIC catalogue)
+
+add_subdirectory(emulator)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp devices/*.cpp store/*.cpp)
+if(CUDAToolkit_FOUND)
+  list(FILTER sources EXCLUDE REGEX "/devices/cuda_absent\\.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/devices/(cuda|driver)\\.cpp$")
+endif()
+add_library(tuner STATIC ${sources})
+embed_files(tuner embedded_wheel_list ${PROJECT_SOURCE_DIR}/cuda-wheels.txt)
 target_link_libraries(tuner
-  PUBLIC kernels reference spdlog::spdlog
-  PRIVATE Boost::context nlohmann_json::nlohmann_json SQLiteCpp ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
-target_link_options(tuner INTERFACE -rdynamic)
+  PUBLIC kernels reference system emulator spdlog::spdlog
+  PRIVATE nlohmann_json::nlohmann_json SQLiteCpp ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(tuner SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_precompile_headers(tuner PRIVATE ${common_headers})
 
-set_source_files_properties(explain.cpp image.cpp search.cpp devices/emulator/accesses.cpp devices/emulator/hooks.cpp
-  devices/emulator/ordering.cpp devices/emulator/tensor_cores.cpp PROPERTIES COMPILE_OPTIONS "${hot_loops}"
-  SKIP_PRECOMPILE_HEADERS ON)
-
-# cuda_toolkit is what tuner needs of NVIDIA's libraries. Tests link a mock in its place.
+set_source_files_properties(explain.cpp image.cpp search.cpp
+  PROPERTIES COMPILE_OPTIONS "${hot_loops}" SKIP_PRECOMPILE_HEADERS ON)
 if(CUDAToolkit_FOUND)
-  target_sources(tuner PRIVATE devices/cuda.cpp devices/driver.cpp)
-  target_include_directories(tuner SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  add_library(cuda_toolkit OBJECT devices/nvrtc.cpp)
-  target_link_libraries(cuda_toolkit PRIVATE kernels reference)
-  target_include_directories(cuda_toolkit SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_includes)
-  target_compile_definitions(cuda_toolkit PRIVATE
-    TILETUNE_CUDA_INCLUDES="${cuda_includes}"
-    TILETUNE_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}"
-    TILETUNE_NVRTC_NAME="libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}")
-else()
-  add_library(cuda_toolkit OBJECT devices/cuda_absent.cpp)
-  target_link_libraries(cuda_toolkit PRIVATE kernels reference)
+  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
 endif()
+set_source_files_properties(devices/toolkit.cpp PROPERTIES COMPILE_DEFINITIONS
+  "TILETUNE_CUDA_ROOT=\"${cuda_root}\";TILETUNE_WHEELS=\"${wheel_folder}\";TILETUNE_LIBRARY_ARCHITECTURE=\"${CMAKE_LIBRARY_ARCHITECTURE}\"")

@@ -17,8 +17,8 @@ constexpr int screening_samples = 3;
 constexpr double hopeless_factor = 3;
 constexpr int most_rematches = 2;
 
-/// A timeout or a lack of memory may have been the machine's doing.
-bool is_final(Status status) { return status != Status::timeout && status != Status::skipped; }
+/// A timeout or a lack of memory may have been the machine's doing, and a later emulator may know more.
+bool is_final(Status status) { return status != Status::timeout && status < Status::skipped; }
 
 }  // namespace
 

@@ -11,10 +11,10 @@
 
 namespace tiletune {
 
-enum class Status : uint8_t { passed, wrong, crashed, timeout, compile_error, unsupported, skipped };
+enum class Status : uint8_t { passed, wrong, crashed, timeout, compile_error, unsupported, skipped, unverified };
 
-constexpr std::array<std::string_view, 7> status_names{"passed",        "wrong",       "crashed", "timeout",
-                                                       "compile_error", "unsupported", "skipped"};
+constexpr std::array<std::string_view, 8> status_names{"passed",        "wrong",       "crashed", "timeout",
+                                                       "compile_error", "unsupported", "skipped", "unverified"};
 
 constexpr std::string_view name_of(Status status) { return status_names.at(static_cast<size_t>(status)); }
 

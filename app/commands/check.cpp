@@ -79,7 +79,7 @@ Usage usage_of(const std::string& strategy, const std::vector<Standing>& standin
     for (const Result& result : standing.results) {
       if (result.strategy == strategy) {
         usage.tilings.insert(result.tiling);
-        if (result.status < Status::unsupported) {
+        if (result.status < Status::unsupported || result.status == Status::unverified) {
           usage.exercised_tilings.insert(result.tiling);
         } else {
           // Why it could not run where it was accepted says more than why it was not accepted.
@@ -113,6 +113,14 @@ std::vector<std::string> find_gaps(const Selection& selection, const std::vector
     } else if (usage.exercised_tilings.size() < usage.tilings.size()) {
       spdlog::warn("{} of the {} tilings of {} ran on no problem",
                    usage.tilings.size() - usage.exercised_tilings.size(), usage.tilings.size(), strategy->name);
+    }
+  }
+  std::set<std::string> unverified;
+  for (const Standing& standing : standings) {
+    for (const Result& result : standing.results) {
+      if (result.status == Status::unverified && unverified.insert(result.strategy).second) {
+        gaps.push_back(fmt::format("{} is unverified on {}: {}", result.strategy, standing.problem.name, result.reason));
+      }
     }
   }
   std::set<std::string> settled;

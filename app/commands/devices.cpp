@@ -10,6 +10,8 @@
 #include "tuner/devices/compiler.hpp"
 #include "tuner/devices/cuda.hpp"
 #include "tuner/devices/discovery.hpp"
+#include "tuner/devices/emulator.hpp"
+#include "tuner/devices/gpu_code.hpp"
 
 namespace tiletune {
 namespace {
@@ -43,14 +45,12 @@ Exit commands::devices(const Options& options) {
   GpuSurvey survey = find_gpus();
   std::vector<Record> devices;
   if (survey.gpus.empty()) {
-    const std::string compiler = found_or_why_not(nvrtc_version);
     devices.push_back({{"device", "cuda"},
-                       {"compiler", compiler.ends_with(survey.why_none) ? "missing" : compiler},
+                       {"compiler", found_or_why_not([] { return nvrtc_version(find_toolkit(true)); })},
                        {"details", "missing: " + survey.why_none}});
   }
-  for (const char* name : {"cpu", "emulator:sm_90", "emulator:sm_80"}) {
-    survey.gpus.push_back(find_device(name, options.threads));
-  }
+  survey.gpus.push_back(find_device("cpu", options.threads));
+  std::ranges::copy(describe_emulators(), std::back_inserter(survey.gpus));
   for (const DeviceInfo& device : survey.gpus) {
     devices.push_back({{"device", device.id},
                        {"compiler", found_or_why_not([&] { return find_toolchain(device).name; })},

@@ -32,7 +32,7 @@ class Amalgam {
   }
 
   void include(const std::string& path) {
-    if (!path.starts_with("kernels/arch/emulator/") && included_.insert(path).second) {
+    if (included_.insert(path).second) {
       const std::string own = include_for(std::ranges::find(embedded_kernel_files(), path, &EmbeddedFile::path)->text);
       text_ += fmt::format("\n// {}\n\n{}\n", path, trimmed(own));
     }

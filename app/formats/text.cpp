@@ -62,7 +62,7 @@ class Section {
       winners_.add(winner_row(standing));
     }
     for (const Result& result : standing.results) {
-      constexpr std::array column_of_status{0, 1, 1, 1, 1, 2, 3};
+      constexpr std::array column_of_status{0, 1, 1, 1, 1, 2, 3, 4};
       ++verdicts_[result.strategy].at(column_of_status.at(static_cast<size_t>(result.status)));
       add_if_failure(result, standing.problem);
     }
@@ -105,10 +105,10 @@ class Section {
   }
 
   [[nodiscard]] std::string verdicts() const {
-    Table table({"strategy", ">passed", ">failed", ">unsupported", ">skipped"}, style_);
+    Table table({"strategy", ">passed", ">failed", ">unsupported", ">skipped", ">unverified"}, style_);
     for (const auto& [strategy, count] : verdicts_) {
       table.add({strategy, fmt::to_string(count[0]), fmt::to_string(count[1]), fmt::to_string(count[2]),
-                 fmt::to_string(count[3])});
+                 fmt::to_string(count[3]), fmt::to_string(count[4])});
     }
     return table.text();
   }
@@ -118,7 +118,7 @@ class Section {
   Style style_;
   Table winners_;
   Totals totals_;
-  std::map<std::string, std::array<int, 4>> verdicts_;
+  std::map<std::string, std::array<int, 5>> verdicts_;
   std::string failures_;
   std::map<std::string, int> told_;
   std::set<std::string> reasons_;

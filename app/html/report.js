@@ -9,7 +9,7 @@ function unpack([strategy, tiling, status, reason, reproduce, vendor, approximat
   };
 }
 
-const isFailure = ({status, vendor}) => !vendor && !['passed', 'unsupported', 'skipped'].includes(status);
+const isFailure = ({status, vendor}) => !vendor && !['passed', 'unsupported', 'skipped', 'unverified'].includes(status);
 
 const problems = data.problems.map(problem => {
   const candidates = problem.candidates.map(unpack);

@@ -9,7 +9,6 @@ namespace tiletune::arch {
 /// and the rest arrive as zeros.
 template <int Bytes = 16>
 TILETUNE_DEVICE void copy_async(void* to, const void* from, int present = Bytes) {
-#ifdef TILETUNE_CUDA
   if constexpr (Bytes == 16) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(present)
                  : "memory");
@@ -18,28 +17,17 @@ TILETUNE_DEVICE void copy_async(void* to, const void* from, int present = Bytes)
                  "r"(present)
                  : "memory");
   }
-#else
-  emulator::copy_async(to, from, Bytes, present);
-#endif
 }
 
 /// Closes a group of this unit's copies.
 TILETUNE_DEVICE void commit_copies() {
-#ifdef TILETUNE_CUDA
   asm volatile("cp.async.commit_group;" ::: "memory");
-#else
-  emulator::commit(emulator::Queue::copies);
-#endif
 }
 
 /// Waits for all of this unit's groups but the latest `Pending`.
 template <int Pending>
 TILETUNE_DEVICE void wait_copies() {
-#ifdef TILETUNE_CUDA
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
-#else
-  emulator::wait(emulator::Queue::copies, Pending);
-#endif
 }
 
 }  // namespace tiletune::arch

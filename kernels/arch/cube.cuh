@@ -48,12 +48,8 @@ TILETUNE_DEVICE void units(Body body) {
 
 /// The cube's dynamic shared memory, 16-byte aligned.
 TILETUNE_DEVICE unsigned char* shared_memory() {
-#ifdef TILETUNE_CUDA
   extern __shared__ __align__(16) unsigned char tiletune_shared_memory[];
   return tiletune_shared_memory;
-#else
-  return emulator::dynamic_shared();
-#endif
 }
 
 /// The 32-bit address by which instructions name a place in shared memory.
@@ -61,20 +57,12 @@ TILETUNE_DEVICE u32 shared_address(const void* pointer) { return static_cast<u32
 
 /// Named barrier 1 to 15: waits until `units` units, whole planes, have synchronised or arrived.
 TILETUNE_DEVICE void sync_named(int barrier, int units) {
-#ifdef TILETUNE_CUDA
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(units) : "memory");
-#else
-  emulator::named_barrier(barrier, units, true);
-#endif
 }
 
 /// Counts towards a named barrier without waiting for it.
 TILETUNE_DEVICE void arrive_named(int barrier, int units) {
-#ifdef TILETUNE_CUDA
   asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(units) : "memory");
-#else
-  emulator::named_barrier(barrier, units, false);
-#endif
 }
 
 #endif

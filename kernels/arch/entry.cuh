@@ -2,7 +2,7 @@
 
 #include "kernels/arch/cube.cuh"
 
-// Lets the cpu and emulator devices call any kernel as CUDA does: with the addresses of its arguments.
+// Lets the cpu device call any kernel as CUDA does: with the addresses of its arguments.
 namespace tiletune::arch {
 
 template <int... I>
@@ -18,31 +18,21 @@ constexpr auto indices_below() {
 }
 
 template <class... Parameters, int... I>
-[[gnu::no_sanitize_thread]] inline void call(void (*kernel)(Parameters...), [[maybe_unused]] void* const* arguments,
+inline void call(void (*kernel)(Parameters...), [[maybe_unused]] void* const* arguments,
                                              Indices<I...> /*indices*/) {
   kernel(*static_cast<const Parameters*>(arguments[I])...);
 }
 
 template <class... Parameters>
-[[gnu::no_sanitize_thread]] inline void call(void (*kernel)(Parameters...), void* const* arguments) {
+inline void call(void (*kernel)(Parameters...), void* const* arguments) {
   call(kernel, arguments, indices_below<sizeof...(Parameters)>());
 }
 
 }  // namespace tiletune::arch
 
-#ifdef TILETUNE_CPU
 #define TILETUNE_ENTRY(...)                                                                            \
   extern "C" [[gnu::visibility("default")]] void tiletune_entry(void* const* arguments,                \
                                                                 const tiletune::arch::CpuCube* cube) { \
     tiletune::arch::this_cube = *cube;                                                                 \
     tiletune::arch::call(__VA_ARGS__, arguments);                                                      \
   }
-#else
-// Static shared arrays are thread-local, and the emulator finds them by their distance from the anchor.
-#define TILETUNE_ENTRY(...)                                                                                        \
-  extern "C" [[gnu::visibility("default"), gnu::no_sanitize_thread]] void tiletune_entry(void* const* arguments) { \
-    tiletune::arch::call(__VA_ARGS__, arguments);                                                                  \
-  }                                                                                                                \
-  thread_local char tiletune_anchor;                                                                               \
-  extern "C" [[gnu::visibility("default")]] char* tiletune_anchor_address() { return &tiletune_anchor; }
-#endif

@@ -10,34 +10,21 @@ struct alignas(8) Barrier {
 };
 
 TILETUNE_DEVICE void barrier_init(Barrier* barrier, int arrivals) {
-#ifdef TILETUNE_CUDA
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals) : "memory");
-#else
-  emulator::barrier_init(barrier, arrivals);
-#endif
 }
 
 TILETUNE_DEVICE void barrier_arrive(Barrier* barrier) {
-#ifdef TILETUNE_CUDA
   asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(barrier)) : "memory");
-#else
-  emulator::barrier_arrive(barrier, 0);
-#endif
 }
 
 /// Arrives, and makes the phase wait for this many bytes of `load_box` too.
 TILETUNE_DEVICE void barrier_expect(Barrier* barrier, int bytes) {
-#ifdef TILETUNE_CUDA
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)), "r"(bytes)
                : "memory");
-#else
-  emulator::barrier_arrive(barrier, bytes);
-#endif
 }
 
 /// Returns once the phase of this parity is complete. A new barrier counts parity 1 as complete.
 TILETUNE_DEVICE void barrier_wait(Barrier* barrier, int parity) {
-#ifdef TILETUNE_CUDA
   // A lost arrival must become an error, and not a hung card.
   constexpr int most_tries = 1 << 24;
   for (int done = 0, tries = 0; done == 0; ++tries) {
@@ -49,18 +36,11 @@ TILETUNE_DEVICE void barrier_wait(Barrier* barrier, int parity) {
       __trap();
     }
   }
-#else
-  emulator::barrier_wait(barrier, parity);
-#endif
 }
 
 /// A unit needs this after its own writes to shared memory, before the barrier that lets TMA or wgmma read them.
 TILETUNE_DEVICE void fence_async_proxy() {
-#ifdef TILETUNE_CUDA
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-#else
-  emulator::fence_async_proxy();
-#endif
 }
 
 }  // namespace tiletune::arch

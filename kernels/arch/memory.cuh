@@ -83,21 +83,13 @@ TILETUNE_DEVICE Words<Bytes> load_words_if(bool inside, const void* from) {
 template <int Bytes>
 inline Words<Bytes> load_words(const void* from) {
   Words<Bytes> words{};
-#ifdef TILETUNE_EMULATOR
-  emulator::load(&words, from, Bytes);
-#else
   __builtin_memcpy(&words.at, from, Bytes);
-#endif
   return words;
 }
 
 template <int Bytes>
 inline void store_words(void* to, const Words<Bytes>& words) {
-#ifdef TILETUNE_EMULATOR
-  emulator::store(to, &words, Bytes);
-#else
   __builtin_memcpy(to, &words.at, Bytes);
-#endif
 }
 
 template <int Bytes>

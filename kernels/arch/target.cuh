@@ -1,16 +1,9 @@
 #pragma once
 
-// Device code has three targets: TILETUNE_CUDA, TILETUNE_EMULATOR, and TILETUNE_CPU, which is also what host code
-// sees. It includes no standard header: NVRTC has none, and each would slow down every compilation.
+// Device code has two targets: TILETUNE_CUDA, for a card or the emulator, and TILETUNE_CPU, which is also what host
+// code sees. It includes no standard header: NVRTC has none, and each would slow down every compilation.
 
-#if defined(TILETUNE_EMULATOR)
-#include "kernels/arch/emulator/language.cuh"
-#define TILETUNE_DEVICE inline
-#define TILETUNE_UNROLL
-#define TILETUNE_UNROLL_ON_GPU
-#define TILETUNE_NO_UNROLL
-#define TILETUNE_KERNEL(units, residents) __global__ void
-#elif defined(__CUDACC__)
+#ifdef __CUDACC__
 #define TILETUNE_CUDA
 #define TILETUNE_DEVICE __device__ __forceinline__
 #define TILETUNE_UNROLL _Pragma("unroll")

@@ -13,10 +13,8 @@ struct alignas(128) TensorMap {
 /// Where a swizzle of `span` bytes (32, 64 or 128; 16 for none) puts a byte of a tile that is aligned to 8 spans.
 constexpr u32 swizzled(u32 offset, u32 span = 128) { return offset ^ (((offset >> 7) & ((span / 16) - 1)) << 4); }
 
-TILETUNE_DEVICE void prefetch_map([[maybe_unused]] const TensorMap* map) {
-#ifdef TILETUNE_CUDA
+TILETUNE_DEVICE void prefetch_map(const TensorMap* map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(map) : "memory");
-#endif
 }
 
 #define TILETUNE_BOX_LOAD(rank, coordinates, ...)                                               \
@@ -30,7 +28,6 @@ TILETUNE_DEVICE void prefetch_map([[maybe_unused]] const TensorMap* map) {
 template <int Rank>
 TILETUNE_DEVICE void load_box(void* to, const TensorMap* map, const int (&at)[Rank], Barrier* barrier) {
   static_assert(Rank >= 2 && Rank <= 5);
-#ifdef TILETUNE_CUDA
   if constexpr (Rank == 2) {
     TILETUNE_BOX_LOAD("2", "%3, %4", "r"(at[0]), "r"(at[1]));
   } else if constexpr (Rank == 3) {
@@ -40,9 +37,6 @@ TILETUNE_DEVICE void load_box(void* to, const TensorMap* map, const int (&at)[Ra
   } else {
     TILETUNE_BOX_LOAD("5", "%3, %4, %5, %6, %7", "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]));
   }
-#else
-  emulator::load_box(to, map, at, Rank, barrier);
-#endif
 }
 
 #define TILETUNE_BOX_STORE(rank, coordinates, ...)                                               \
@@ -55,7 +49,6 @@ TILETUNE_DEVICE void load_box(void* to, const TensorMap* map, const int (&at)[Ra
 template <int Rank>
 TILETUNE_DEVICE void store_box(const void* from, const TensorMap* map, const int (&at)[Rank]) {
   static_assert(Rank >= 2 && Rank <= 5);
-#ifdef TILETUNE_CUDA
   if constexpr (Rank == 2) {
     TILETUNE_BOX_STORE("2", "%2, %3", "r"(at[0]), "r"(at[1]));
   } else if constexpr (Rank == 3) {
@@ -65,9 +58,6 @@ TILETUNE_DEVICE void store_box(const void* from, const TensorMap* map, const int
   } else {
     TILETUNE_BOX_STORE("5", "%2, %3, %4, %5, %6", "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]));
   }
-#else
-  emulator::store_box(from, map, at, Rank);
-#endif
 }
 
 #undef TILETUNE_BOX_LOAD
@@ -75,21 +65,13 @@ TILETUNE_DEVICE void store_box(const void* from, const TensorMap* map, const int
 
 /// Closes a group of this unit's box stores.
 TILETUNE_DEVICE void commit_box_stores() {
-#ifdef TILETUNE_CUDA
   asm volatile("cp.async.bulk.commit_group;" ::: "memory");
-#else
-  emulator::commit(emulator::Queue::box_stores);
-#endif
 }
 
 /// Waits until all groups but the latest `Pending` have read their shared memory.
 template <int Pending>
 TILETUNE_DEVICE void wait_box_stores() {
-#ifdef TILETUNE_CUDA
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
-#else
-  emulator::wait(emulator::Queue::box_stores, Pending);
-#endif
 }
 
 }  // namespace tiletune::arch

@@ -42,7 +42,6 @@ template <class Input, int N, bool AKMajor = true, bool BKMajor = true>
 TILETUNE_DEVICE void wgmma(float (&sums)[N / 2], u64 a, u64 b, bool accumulate) {
   static_assert(N == 32 || (N % 64 == 0 && N <= 256));
   static_assert(sizeof(Input) == 2 || (AKMajor && BKMajor));
-#ifdef TILETUNE_CUDA
   if constexpr (N == 32) {
     TILETUNE_WGMMA("32", TILETUNE_TEN() "%10,%11,%12,%13,%14,%15", "%16, %17", "%18", ", %19, %20", TILETUNE_TIE8(0),
                    TILETUNE_TIE8(8))
@@ -61,16 +60,6 @@ TILETUNE_DEVICE void wgmma(float (&sums)[N / 2], u64 a, u64 b, bool accumulate) 
                    "%128, %129", "%130", ", %131, %132", TILETUNE_TIE32(0), TILETUNE_TIE32(32), TILETUNE_TIE32(64),
                    TILETUNE_TIE32(96))
   }
-#else
-  emulator::wgmma({.factor = factor_of<Input>,
-                   .columns = N,
-                   .a = a,
-                   .b = b,
-                   .a_k_major = AKMajor,
-                   .b_k_major = BKMajor,
-                   .accumulate = accumulate},
-                  sums);
-#endif
 }
 
 #undef TILETUNE_WGMMA
@@ -84,40 +73,26 @@ TILETUNE_DEVICE void wgmma(float (&sums)[N / 2], u64 a, u64 b, bool accumulate) 
 
 /// Opens a run of products: orders them after other uses of their registers.
 TILETUNE_DEVICE void fence_products() {
-#ifdef TILETUNE_CUDA
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-#else
-  emulator::fence_products();
-#endif
 }
 
 TILETUNE_DEVICE void commit_products() {
-#ifdef TILETUNE_CUDA
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-#else
-  emulator::commit(emulator::Queue::products);
-#endif
 }
 
 /// Waits for all groups of products but the latest `Pending`.
 template <int Pending>
 TILETUNE_DEVICE void wait_products() {
-#ifdef TILETUNE_CUDA
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
-#else
-  emulator::wait(emulator::Queue::products, Pending);
-#endif
 }
 
 /// Keeps the compiler from moving uses of the sums above the `wait_products` that this follows.
 template <int Count>
-TILETUNE_DEVICE void pin_sums([[maybe_unused]] float (&sums)[Count]) {
-#ifdef TILETUNE_CUDA
+TILETUNE_DEVICE void pin_sums(float (&sums)[Count]) {
   TILETUNE_UNROLL
   for (float& sum : sums) {
     asm volatile("" : "+f"(sum)::"memory");
   }
-#endif
 }
 
 }  // namespace tiletune::arch

@@ -8,7 +8,7 @@
 #include "catalogue/operation.hpp"
 #include "catalogue/random_problems.hpp"
 #include "tests/support/made_store.hpp"
-#include "tuner/devices/emulator/emulator.hpp"
+#include "tuner/devices/emulator.hpp"
 
 int main(int count, char** arguments) {
   using namespace tiletune;

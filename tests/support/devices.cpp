@@ -4,7 +4,7 @@
 #include "catalogue/problem_lines.hpp"
 #include "tuner/devices/cuda.hpp"
 #include "tuner/devices/discovery.hpp"
-#include "tuner/devices/emulator/emulator.hpp"
+#include "tuner/devices/emulator.hpp"
 
 namespace tiletune {
 

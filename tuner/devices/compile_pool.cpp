@@ -91,9 +91,9 @@ CompilePool::Binary CompilePool::request(const Kernel& kernel) {
     return found->second;
   }
   Pending pending{.request = blank_};
-  pending.request.output = folder_ / (name + (blank_.target == DeviceKind::cuda ? ".cubin" : ".so"));
+  pending.request.output = folder_ / (name + (blank_.target == DeviceKind::cpu ? ".so" : ".gpu"));
   Binary binary = pending.promise.get_future().share();
-  if (std::error_code ignored; fs::exists(pending.request.output, ignored)) {
+  if (is_up_to_date(pending.request.output, kernel.user_files != nullptr)) {
     pending.promise.set_value(pending.request.output);
   } else {
     if (blank_.include_folder.empty()) {

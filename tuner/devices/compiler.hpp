@@ -13,9 +13,16 @@ Toolchain find_toolchain(const DeviceInfo& device);
 /// What the compiler is given for any kernel on the CPU.
 std::vector<std::string> cpu_flags();
 
+/// g++, or what TILETUNE_CXX names. Kernels for the CPU use its vector extensions, so this is not $CXX.
+std::string host_compiler();
+
+/// Returns what the compiler printed. Throws that as a Fault if the source is to blame, or else as a MachineError.
+std::string run_compiler(const std::vector<std::string>& command);
+
 /// Writes `request.output`, whole or not at all. Throws a Fault if the kernel does not compile.
-/// For a GPU that is the kernel's symbol, a zero byte and the cubin, and the compiler's report goes beside it in a
-/// .log.
 void compile(const CompileRequest& request);
+
+/// Whether a compiled file is there. For a user's kernel, all that it was compiled from must also be unchanged.
+bool is_up_to_date(const std::string& output, bool is_users);
 
 }  // namespace tiletune

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include "catalogue/text.hpp"
 #include "kernels/arch/target.cuh"
 #include "kernels/shipped/tensor_map.cuh"
 #include "tuner/devices/arguments.hpp"
 #include "tuner/devices/discovery.hpp"
 #include "tuner/devices/driver.hpp"
+#include "tuner/devices/gpu_code.hpp"
 #include "tuner/devices/host_device.hpp"
 #include "tuner/devices/nvml.hpp"
 
@@ -191,13 +191,13 @@ class Cuda final : public Device {
   Loaded& load(const std::string& binary) {
     Loaded& loaded = kernels_[binary];
     if (loaded.kernel == nullptr) {
-      loaded.file = read_file(binary);
-      const std::string symbol = loaded.file.substr(0, loaded.file.find('\0'));
-      loaded.file.erase(0, symbol.size() + 1);
+      const GpuCode code = read_gpu_code(binary);
+      // A driver reads only the cubin. The stand-in for one runs the PTX that follows it.
+      loaded.file = code.cubin + code.ptx;
       CUmodule module = nullptr;
       CUresult error = TILETUNE_DRIVER(cuModuleLoadData)(&module, loaded.file.data());
       if (error == CUDA_SUCCESS) {
-        error = TILETUNE_DRIVER(cuModuleGetFunction)(&loaded.kernel, module, symbol.c_str());
+        error = TILETUNE_DRIVER(cuModuleGetFunction)(&loaded.kernel, module, code.symbol.c_str());
       }
       if (error == CUDA_ERROR_OUT_OF_MEMORY) {
         blame_kernel(error);

@@ -10,7 +10,7 @@
 #include "tuner/devices/compiler.hpp"
 #include "tuner/devices/cpu.hpp"
 #include "tuner/devices/cuda.hpp"
-#include "tuner/devices/emulator/emulator.hpp"
+#include "tuner/devices/emulator.hpp"
 
 namespace tiletune {
 
@@ -19,14 +19,17 @@ DeviceInfo find_device(const std::string& name, int threads) {
   if (id == "cpu") {
     return describe_cpu(threads);
   }
-  if (id == "emulator" || id == "emulator:sm_90" || id == "emulator:sm_80") {
-    return describe_emulator(id.ends_with("80") ? 80 : 90);
+  std::vector<std::string> names{"cuda", "cuda:0", "cpu", "emulator"};
+  for (const DeviceInfo& emulator : describe_emulators()) {
+    if (id == "emulator" || id == emulator.id) {
+      return emulator;
+    }
+    names.push_back(emulator.id);
   }
   const bool numbered =
       id.starts_with("cuda:") && id.size() > 5 && id.find_first_not_of("0123456789", 5) == std::string::npos;
   if (id != "cuda" && !numbered) {
-    throw InputError(
-        "{}", unknown_name("device", id, {"cuda", "cuda:0", "cpu", "emulator", "emulator:sm_80", "emulator:sm_90"}));
+    throw InputError("{}", unknown_name("device", id, names));
   }
   const GpuSurvey survey = find_gpus();
   for (const DeviceInfo& gpu : survey.gpus) {
