@@ -40,8 +40,6 @@ find_package(ZLIB REQUIRED)
 find_path(RAPIDJSON_INCLUDES rapidjson/reader.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
-# Where there is no toolkit, ./dev puts NVIDIA's wheels here.
-set(wheel_folder ${PROJECT_BINARY_DIR}/cuda)
 if(TILETUNE_CUDA)
   find_package(CUDAToolkit 12.4 QUIET)
 endif()

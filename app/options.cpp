@@ -125,7 +125,8 @@ class Command {
   }
 
   Command& device() {
-    repeated("--device", options_.devices, "NAME,...", "cuda[:N], cpu, emulator[:sm_80|sm_89|sm_90], or in a store a model")
+    repeated("--device", options_.devices, "NAME,...",
+             "cuda[:N], cpu, emulator[:sm_80|sm_89|sm_90], or in a store a model")
         ->delimiter(',');
     return *this;
   }

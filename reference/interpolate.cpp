@@ -172,7 +172,8 @@ std::vector<Expected> compute(const Problem& generic, const InputKind& kind, con
   std::vector<Expected> outputs(1);
   outputs.front() = {.values = Tensor(problem.target.elements()),
                      .magnitudes = Tensor(problem.target.elements()),
-                     .allowance = sum_allowance(most_taps(rows) * most_taps(columns), problem.target.elements(), generic.dtype, exact)};
+                     .allowance = sum_allowance(most_taps(rows) * most_taps(columns), problem.target.elements(),
+                                                generic.dtype, exact)};
   if (problem.taps() > 1) {
     // Libraries work out positions in f32, so each weight is off by a few roundings of a number as large as the extent.
     outputs.front().allowance.approximate +=

@@ -23,6 +23,10 @@ else()
   message(WARNING "The references will not be tested against ONNX: its test data, library or protobuf is missing")
 endif()
 
+if(TARGET stand_in)
+  add_dependencies(tiletune_tests stand_in)
+endif()
+
 foreach(benchmark large_store search_spaces topk_rows)
   add_executable(${benchmark} benchmarks/${benchmark}.cpp)
   target_link_libraries(${benchmark} PRIVATE tuner)
@@ -31,12 +35,15 @@ endforeach()
 
 target_sources(large_store PRIVATE support/made_store.cpp)
 
-# Every build compiles the fuzz target, and one by clang with -fsanitize=fuzzer-no-link can also link it.
-add_library(fuzz_target OBJECT fuzz/readers.cpp)
-target_link_libraries(fuzz_target PUBLIC catalogue)
-add_dependencies(tiletune_tests fuzz_target)
-add_executable(fuzz_readers EXCLUDE_FROM_ALL $<TARGET_OBJECTS:fuzz_target>)
-target_link_libraries(fuzz_readers PRIVATE catalogue -fsanitize=fuzzer)
+# Every build compiles the fuzz targets, and one by clang with -fsanitize=fuzzer-no-link can also link them.
+foreach(fuzzed readers ptx)
+  add_library(fuzz_${fuzzed}_target OBJECT fuzz/${fuzzed}.cpp)
+  target_link_libraries(fuzz_${fuzzed}_target PUBLIC catalogue)
+  add_dependencies(tiletune_tests fuzz_${fuzzed}_target)
+  add_executable(fuzz_${fuzzed} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:fuzz_${fuzzed}_target>)
+  target_link_libraries(fuzz_${fuzzed} PRIVATE catalogue -fsanitize=fuzzer)
+endforeach()
+target_link_libraries(fuzz_ptx PRIVATE emulator)
 
 include(GoogleTest)
 gtest_discover_tests(tiletune_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 1200)

@@ -20,8 +20,10 @@ target_precompile_headers(tuner PRIVATE ${common_headers})
 
 set_source_files_properties(explain.cpp image.cpp search.cpp
   PROPERTIES COMPILE_OPTIONS "${hot_loops}" SKIP_PRECOMPILE_HEADERS ON)
-if(CUDAToolkit_FOUND)
+# The program looks first for the toolkit that it was built with, unless that is only in the build folder.
+cmake_path(IS_PREFIX PROJECT_BINARY_DIR "${CUDAToolkit_BIN_DIR}" is_fetched)
+if(CUDAToolkit_FOUND AND NOT is_fetched)
   cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
 endif()
 set_source_files_properties(devices/toolkit.cpp PROPERTIES COMPILE_DEFINITIONS
-  "TILETUNE_CUDA_ROOT=\"${cuda_root}\";TILETUNE_WHEELS=\"${wheel_folder}\";TILETUNE_LIBRARY_ARCHITECTURE=\"${CMAKE_LIBRARY_ARCHITECTURE}\"")
+  "TILETUNE_CUDA_ROOT=\"${cuda_root}\";TILETUNE_LIBRARY_ARCHITECTURE=\"${CMAKE_LIBRARY_ARCHITECTURE}\"")

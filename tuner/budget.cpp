@@ -74,7 +74,8 @@ class BudgetSchedule final : public Schedule {
       Account& account = by_line[problem.line];
       account.problems.push_back(index);
       account.calls += static_cast<double>(problem.count);
-      account.floor_us = floor_of(problem, environment.ceilings.value_or(Ceilings()), environment.device, Timing::cold).time_us;
+      account.floor_us =
+          floor_of(problem, environment.ceilings.value_or(Ceilings()), environment.device, Timing::cold).time_us;
     }
     std::ranges::transform(by_line, std::back_inserter(accounts_), [](auto& named) { return std::move(named.second); });
     std::ranges::stable_sort(accounts_, std::greater(), [](const Account& one) { return one.calls * one.floor_us; });

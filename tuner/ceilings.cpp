@@ -24,7 +24,8 @@ Ceilings CeilingSurvey::run(Worker& worker) {
   for (size_t i = 0; i < probes_.size(); ++i) {
     try {
       // A ceiling is what the device did when nothing was in its way.
-      const double time = std::ranges::min(worker.sample({.job = jobs_[i].require(), .samples = samples}, deadline).samples_us);
+      const double time =
+          std::ranges::min(worker.sample({.job = jobs_[i].require(), .samples = samples}, deadline).samples_us);
       double& ceiling = highest.at(static_cast<size_t>(probes_[i].ceiling));
       ceiling = std::max(ceiling, probes_[i].amount / time);
     } catch (const Fault& fault) {

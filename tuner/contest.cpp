@@ -235,8 +235,7 @@ std::optional<Race> Contest::race_once(Worker& worker, const std::vector<size_t>
     };
     runners.push_back({.sample = turn, .contends = !entrant.result.vendor});
   }
-  runners.push_back(
-      {.sample = [&](bool /*inspect*/) { return take_turn(control_.require(), false); }});
+  runners.push_back({.sample = [&](bool /*inspect*/) { return take_turn(control_.require(), false); }});
 
   try {
     std::vector<std::vector<double>> samples = run_rounds(runners);

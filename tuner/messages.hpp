@@ -43,8 +43,8 @@ struct SampleRequest {
   Job job;
   int samples = 1;
   std::optional<double> give_up_above_us;
-  bool inspect = false;  ///< Check what the timed calls wrote.
-  bool racing = false;   ///< More samples will follow, so the recorded calls are kept.
+  bool inspect = false;         ///< Check what the timed calls wrote.
+  bool racing = false;          ///< More samples will follow, so the recorded calls are kept.
   std::optional<Job> eviction;  ///< Empties the cache, for a job with operands that are to be cold.
 };
 
@@ -70,7 +70,7 @@ struct Reply {
   bool machine_error = false;
   std::string reason;
   std::vector<double> samples_us;
-  std::optional<Clocks> clocks;  ///< After a race's last sample.
+  std::optional<Clocks> clocks;      ///< After a race's last sample.
   std::vector<std::string> outputs;  ///< The image of each output.
 };
 

@@ -119,7 +119,8 @@ std::vector<std::string> find_gaps(const Selection& selection, const std::vector
   for (const Standing& standing : standings) {
     for (const Result& result : standing.results) {
       if (result.status == Status::unverified && unverified.insert(result.strategy).second) {
-        gaps.push_back(fmt::format("{} is unverified on {}: {}", result.strategy, standing.problem.name, result.reason));
+        gaps.push_back(
+            fmt::format("{} is unverified on {}: {}", result.strategy, standing.problem.name, result.reason));
       }
     }
   }

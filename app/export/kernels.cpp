@@ -4,6 +4,7 @@
 #include "app/export/names.hpp"
 #include "app/export/writers.hpp"
 #include "tuner/devices/compiler.hpp"
+#include "tuner/devices/gpu_code.hpp"
 
 namespace tiletune::exports {
 namespace {
@@ -45,8 +46,8 @@ std::string settings_for(const DeviceInfo& device) {
     return fmt::format(
         "set_target_properties(tiletune_kernels PROPERTIES CUDA_ARCHITECTURES OFF)\n"
         "target_compile_options(tiletune_kernels PRIVATE -std=c++20 --expt-relaxed-constexpr "
-        "-gencode=arch=compute_{0},code=sm_{0})\n",
-        fmt::format("{}{}", device.architecture, device.architecture == 90 ? "a" : ""));
+        "-gencode=arch={},code={})\n",
+        target_name(device.architecture, "compute"), target_name(device.architecture));
   }
   return fmt::format(
       "find_package(OpenMP REQUIRED COMPONENTS CXX)\n"

@@ -55,7 +55,12 @@ std::string list_of(const std::vector<Result>& results, json::Object (*describe)
 
 std::string clocks_of(const Standing& standing) {
   const std::optional<Clocks>& clocks = standing.clocks;
-  return !clocks ? "null" : json::Object().number("sm_mhz", clocks->sm_mhz).number("memory_mhz", clocks->memory_mhz).flag("throttled", clocks->throttled).str();
+  return !clocks ? "null"
+                 : json::Object()
+                       .number("sm_mhz", clocks->sm_mhz)
+                       .number("memory_mhz", clocks->memory_mhz)
+                       .flag("throttled", clocks->throttled)
+                       .str();
 }
 
 /// A padding that is the same on both sides of each axis needs no pairs.

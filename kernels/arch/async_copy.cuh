@@ -20,9 +20,7 @@ TILETUNE_DEVICE void copy_async(void* to, const void* from, int present = Bytes)
 }
 
 /// Closes a group of this unit's copies.
-TILETUNE_DEVICE void commit_copies() {
-  asm volatile("cp.async.commit_group;" ::: "memory");
-}
+TILETUNE_DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 /// Waits for all of this unit's groups but the latest `Pending`.
 template <int Pending>

@@ -18,8 +18,7 @@ constexpr auto indices_below() {
 }
 
 template <class... Parameters, int... I>
-inline void call(void (*kernel)(Parameters...), [[maybe_unused]] void* const* arguments,
-                                             Indices<I...> /*indices*/) {
+inline void call(void (*kernel)(Parameters...), [[maybe_unused]] void* const* arguments, Indices<I...> /*indices*/) {
   kernel(*static_cast<const Parameters*>(arguments[I])...);
 }
 

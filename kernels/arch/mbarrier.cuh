@@ -39,8 +39,6 @@ TILETUNE_DEVICE void barrier_wait(Barrier* barrier, int parity) {
 }
 
 /// A unit needs this after its own writes to shared memory, before the barrier that lets TMA or wgmma read them.
-TILETUNE_DEVICE void fence_async_proxy() {
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-}
+TILETUNE_DEVICE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 }  // namespace tiletune::arch

@@ -64,9 +64,7 @@ TILETUNE_DEVICE void store_box(const void* from, const TensorMap* map, const int
 #undef TILETUNE_BOX_STORE
 
 /// Closes a group of this unit's box stores.
-TILETUNE_DEVICE void commit_box_stores() {
-  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
-}
+TILETUNE_DEVICE void commit_box_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
 /// Waits until all groups but the latest `Pending` have read their shared memory.
 template <int Pending>

@@ -72,13 +72,9 @@ TILETUNE_DEVICE void wgmma(float (&sums)[N / 2], u64 a, u64 b, bool accumulate) 
 #undef TILETUNE_TIE8
 
 /// Opens a run of products: orders them after other uses of their registers.
-TILETUNE_DEVICE void fence_products() {
-  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-}
+TILETUNE_DEVICE void fence_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-TILETUNE_DEVICE void commit_products() {
-  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-}
+TILETUNE_DEVICE void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
 /// Waits for all groups of products but the latest `Pending`.
 template <int Pending>

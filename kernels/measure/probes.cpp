@@ -11,7 +11,9 @@ constexpr int gpu_units = 256;
 constexpr int64_t sink_bytes = 256;
 
 /// A smaller card than the largest gets shorter probes.
-int rounds_for(const DeviceInfo& device) { return device.is_gpu() ? std::min(32 * device.multiprocessors, 2048) : 2048; }
+int rounds_for(const DeviceInfo& device) {
+  return device.is_gpu() ? std::min(32 * device.multiprocessors, 2048) : 2048;
+}
 
 Probe streaming(const DeviceInfo& device, int64_t wanted, bool copies) {
   const int line = device.vector_bytes / 4;

@@ -4,7 +4,9 @@
 #include "catalogue/operation.hpp"
 #include "catalogue/random_problems.hpp"
 #include "catalogue/text.hpp"
+#include "tests/support/stand_in.hpp"
 #include "tests/support/stores.hpp"
+#include "tuner/devices/toolkit.hpp"
 
 namespace tiletune {
 namespace {
@@ -30,12 +32,13 @@ class Exports : public Stores {
   }
 
   /// Builds main.cpp against the exported folder, as a user's project would.
-  void build_with_kernels(const std::string& languages) {
+  void build_with_kernels(const std::string& languages, Words options = {}, const std::string& main = "main.cpp") {
     write("CMakeLists.txt",
           fmt::format("cmake_minimum_required(VERSION 3.20)\nproject(user {})\nadd_subdirectory(kernels)\n"
-                      "add_executable(user main.cpp)\ntarget_link_libraries(user tiletune_kernels)\n",
-                      languages));
-    succeed({"cmake", "-B", "build"});
+                      "add_executable(user {})\ntarget_link_libraries(user tiletune_kernels)\n",
+                      languages, main));
+    options.insert(options.begin(), {"cmake", "-B", "build"});
+    succeed(options);
     succeed({"cmake", "--build", "build"});
   }
 };
@@ -236,21 +239,48 @@ int main() {
   EXPECT_EQ(succeed({"build/user"}), "0 0 9@4321 5@77");
 }
 
-TEST_F(Exports, KernelsTunedOnAGpuBuildAndLinkWithNvcc) {
-  if (!has("nvcc")) {
-    GTEST_SKIP() << "needs nvcc";
+TEST_F(Exports, KernelsTunedOnAGpuAreBuiltByNvccAndRun) {
+  if (!has_stand_in()) {
+    GTEST_SKIP() << "needs CUDA's headers";
   }
-  tune("matmul name=product dtype=f16 m=100 n=200 k=301", {"matmul.wgmma"});
+  // The rows of the first one's a are not aligned, so it is repacked. The second starts with a tensor map.
+  tune("matmul name=ragged dtype=f16 out_dtype=f32 m=100 n=200 k=301", {"matmul.wgmma"});
+  tune("matmul name=aligned dtype=f16 out_dtype=f32 m=100 n=200 k=304", {"matmul.wgmma"});
   exported("kernels", "kernels");
-  write("main.cpp", R"(#include <cstdio>
+  write("main.cu", R"(#include <cuda_fp16.h>
+#include <cstdio>
+#include <thread>
+#include <vector>
 #include "tiletune_kernels.h"
+template <class T> T* on_card(const std::vector<T>& values) {
+  T* copy = nullptr;
+  cudaMalloc(&copy, values.size() * sizeof(T));
+  cudaMemcpy(copy, values.data(), values.size() * sizeof(T), cudaMemcpyDefault);
+  return copy;
+}
 int main() {
-  const auto volatile launch = tiletune_product_launch;
-  std::printf("%zu", launch ? tiletune_product_workspace_bytes() : 0);
+  for (const int k : {301, 304}) {
+    std::vector<half> a(100 * k), b(k * 200);
+    std::vector<float> c(100 * 200);
+    for (int i = 0; i < 100 * k; ++i) a[i] = i / k;
+    for (int i = 0; i < k * 200; ++i) b[i] = i % 200;
+    void* workspace = on_card(std::vector<char>(tiletune_ragged_workspace_bytes() + tiletune_aligned_workspace_bytes()));
+    void *left = on_card(a), *right = on_card(b), *product = on_card(c);
+    int error = -1;
+    // A new thread has no context.
+    std::thread([&] { error = (k == 301 ? tiletune_ragged_launch : tiletune_aligned_launch)(left, right, product, workspace, nullptr); }).join();
+    error |= cudaMemcpy(c.data(), product, c.size() * 4, cudaMemcpyDefault);
+    int right_ones = 0;
+    for (int i = 0; i < 100 * 200; ++i) right_ones += c[i] == k * (i / 200) * (i % 200);
+    std::printf("%d %d ", error, right_ones);
+  }
 })");
-  build_with_kernels("CXX CUDA");
-  // The rows of a are not aligned, so it is repacked.
-  EXPECT_GE(std::stoi(succeed({"build/user"})), 100 * 304 * 2);
+  build_with_kernels("CXX CUDA",
+                     {"-DCMAKE_CUDA_COMPILER=" + find_toolkit(false).nvcc.string(),
+                      "-DCMAKE_CUDA_FLAGS=-no-compress -gencode=arch=compute_90a,code=compute_90a",
+                      "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared", "-DCMAKE_SKIP_RPATH=ON"},
+                     "main.cu");
+  EXPECT_EQ(succeed(on_stand_in({"build/user"})), "0 20000 0 20000 ");
 }
 
 }  // namespace

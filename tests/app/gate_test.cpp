@@ -10,7 +10,7 @@ namespace {
 TEST(Gate, ReachesEveryDefaultTilingOfEveryStrategyOnAThoroughProblem) {
   const Options options;
   const Strategies strategies(options);
-  for (const char* name : {"cpu", "emulator:sm_80", "emulator:sm_90"}) {
+  for (const char* name : {"cpu", "emulator:sm_80", "emulator:sm_89", "emulator:sm_90"}) {
     DeviceInfo device = find_device(name, 2);
     device.few_persistent_cubes = device.is_gpu();
     const Agenda agenda = agenda_for({.origin = Batch::Origin::gate, .problems = read_source("gate")}, options,
@@ -41,6 +41,21 @@ TEST_F(Cli, TheGatePassesOnThisMachineAndTheEmulator) {
   EXPECT_EQ(outcome.code, 0) << outcome.out;
   EXPECT_THAT(outcome.out, HasSubstr("emulator:sm_90"));
   EXPECT_FALSE(std::filesystem::exists(path("tiletune.db")));
+}
+
+TEST_F(Cli, RandomProblemsPassOnTheOlderArchitectures) {
+  const Outcome outcome =
+      tiletune({"check", "--random", "4", "--seed", "2", "--device", "emulator:sm_80,emulator:sm_89"});
+  EXPECT_EQ(outcome.code, 0) << outcome.out;
+  EXPECT_THAT(outcome.out, HasSubstr("emulator:sm_89, 4 problems"));
+}
+
+TEST_F(Cli, LongTf32SumsPassOnAnA100) {
+  // Truncation takes the worst of these sums past 16 + √k / 8.
+  const Outcome outcome =
+      tiletune({"check", "matmul dtype=tf32 m=64 n=64 k=65536", "--device", "emulator:sm_80", "--strategy",
+                "matmul.mma", "--tiling", "rows=64,columns=64,split_waves=0", "--exhaustive"});
+  EXPECT_EQ(outcome.code, 0) << outcome.out;
 }
 
 TEST_F(Cli, RandomProblemsPassOnThisMachineAndTheEmulator) {

@@ -31,13 +31,43 @@ TEST_F(OwnKernel, ArgumentsThatAreNotItsParametersPointAtTheManifest) {
               testing::ContainsRegex("strided.json.3.*not the manifest's args"));
 }
 
-TEST_F(OwnKernel, InlinePtxIsUnsupportedAndTheGateDoesNotPass) {
-  const Outcome outcome =
-      gate("strided", "float sum = 0;", R"(float sum; asm volatile("mov.f32 %0, 0f00000000;" : "=f"(sum));)",
-           {"--device", "emulator"});
+TEST_F(OwnKernel, InlinePtxAndHalvesInSharedMemoryRun) {
+  const Outcome outcome = gate("strided", "float sum = 0;", R"(__shared__ half zeros[256]; zeros[y * 16 + x] = 0;
+      float sum; asm volatile("cvt.f32.f16 %0, %1;" : "=f"(sum) : "h"(__half_as_ushort(zeros[y * 16 + x])));)",
+                               {small});
+  EXPECT_EQ(outcome.code, 0) << outcome.out;
+}
+
+TEST_F(OwnKernel, OneProblemThatTheEmulatorCannotCheckFailsTheGate) {
+  const Outcome outcome = gate("strided", "float sum = 0;", R"(float sum = 0; if (k == 5) asm volatile("pmevent 1;");)",
+                               {small, "matmul m=3 n=4 k=5", "--device", "emulator"});
   EXPECT_EQ(outcome.code, 1);
-  EXPECT_THAT(outcome.err,
-              testing::ContainsRegex(at_change("strided was never exercised: inline PTX: at .*strided.cu:@")));
+  EXPECT_EQ(outcome.candidates("passed").size(), 1);
+  EXPECT_THAT(outcome.candidates("unverified").at(0)["reason"],
+              testing::ContainsRegex(at_change("strided.cu:@, .* reaches pmevent")));
+}
+
+TEST_F(OwnKernel, WithoutNvidiasCompilersTheGateSaysHowToGetThemAndTheCpuStillRuns) {
+  const auto without = [&](Words command) {
+    command.insert(command.begin(), {"env", "TILETUNE_CUDA=" + path("nothing"), program});
+    return finish(start(command));
+  };
+  const Outcome gate = without({"check", small});
+  EXPECT_EQ(gate.code, 3);
+  EXPECT_THAT(gate.err, testing::ContainsRegex("pip install .* nvidia-cuda-nvcc==13"));
+  EXPECT_EQ(without({"run", small, "--device", "cpu", "--strategy", "matmul.unit"}).code, 0);
+}
+
+TEST_F(OwnKernel, AHeaderThatOnlyTheCompilerFindsCountsToo) {
+  write("k.cu",
+        "#define NAME \"a b/zero.h\"\n#include NAME\n__global__ void k(const float* a, const float* b, float* c) { *c "
+        "= *a * *b + ZERO; }");
+  write("k.json", R"({"name": "k", "op": "matmul", "source": "k.cu",
+                      "launches": [{"kernel": "k", "grid": 1, "block": 1, "args": ["a", "b", "c"]}]})");
+  for (const int zero : {0, 1}) {
+    write("a b/zero.h", fmt::format("#define ZERO {}", zero));
+    EXPECT_EQ(tiletune({"check", "matmul m=1 n=1 k=1", "--kernel", "k.json"}).code, zero);
+  }
 }
 
 TEST_F(OwnKernel, AGateThatItAcceptsNothingOfDoesNotPass) {

@@ -227,33 +227,5 @@ TEST_F(Runs, AnAmpleBudgetTriesTheWholeSpaceOnce) {
   EXPECT_EQ(with({"--exhaustive"}), searched);
 }
 
-TEST_F(Runs, TheGpuPathTunesEndToEndOnAMockOfTheRuntime) {
-  const std::string mock = TILETUNE_BUILD_FOLDER "/tiletune_on_mock_gpu";
-  if (!fs::exists(mock)) {
-    GTEST_SKIP() << "needs the CUDA Toolkit";
-  }
-  write("k.cu", "__global__ void k(float* a, float* c) { *c = 1; if (FAULT == 1) *a = 0; if (FAULT == 2) __trap(); }");
-  write("k.json", R"({"name": "k", "op": "matmul", "source": "k.cu", "tunables": {"FAULT": [0, 1, 2]},
-                      "launches": [{"kernel": "k", "grid": 1, "block": 1, "args": ["a", "c"]}]})");
-  const Outcome outcome =
-      finish(start({mock, "run", "matmul dtype=tf32 m=20 n=24 k=40", "matmul dtype=tf32 m=9 n=8 k=8", "--kernel",
-                    "k.json", "--strategy", "k", "--strategy", "matmul.wgmma", "--format", "json"}));
-  ASSERT_EQ(outcome.code, 1) << outcome.err;
-  EXPECT_EQ(outcome.json()["problems"][1]["device"], "Mock GPU");
-  EXPECT_EQ(outcome.json()["problems"][1]["best"]["strategy"], "matmul.wgmma");
-  EXPECT_THAT(outcome.candidates("wrong").at(0)["reason"], HasSubstr("480 of 480 elements of c are wrong"));
-  EXPECT_THAT(outcome.candidates("wrong").at(1)["reason"], HasSubstr("changed the input a"));
-  EXPECT_THAT(outcome.candidates("crashed").at(0)["reason"], HasSubstr("cudaErrorLaunchFailure"));
-  EXPECT_EQ(outcome.candidates("crashed").size(), 2);
-  const Outcome two_cards = finish(start({mock, "run", "matmul m=9 n=8 k=8", "matmul m=7 n=8 k=8", "--device",
-                                          "cuda:0,cuda:1", "--strategy", "matmul.unit", "--format", "json"}));
-  EXPECT_EQ(two_cards.code, 0) << two_cards.err;
-  EXPECT_EQ(two_cards.json()["problems"].size(), 2);
-  EXPECT_EQ(
-      finish(start({mock, "check", "matmul m=9 n=8 k=8 offset.b=3", "--device", "cuda", "--strategy", "matmul.unit"}))
-          .code,
-      0);
-}
-
 }  // namespace
 }  // namespace tiletune

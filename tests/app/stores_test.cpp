@@ -175,5 +175,25 @@ TEST_F(SharedStores, AWriteThatDoesNotFitHarmsNeitherStoreNorOutput) {
   EXPECT_EQ(rows_of("tiletune.db"), before);
 }
 
+TEST_F(SharedStores, OneOfFormat1IsReadAsItIsAndMigratedByItsNextWriter) {
+  tune("matmul m=9 n=8 k=8", {"matmul.unit"}, "old.db");
+  const std::string report = tiletune({"report", "--db", "old.db", "--format", "json"}).out;
+  SQLite::Database(path("old.db"), SQLite::OPEN_READWRITE).exec("DROP TABLE clocks; PRAGMA user_version = 1");
+  const std::string bytes = read("old.db");
+  EXPECT_EQ(tiletune({"report", "--db", "old.db", "--format", "json"}).out, report);
+  ASSERT_EQ(tiletune({"merge", "old.db", "--db", "merged.db"}).code, 0);
+  EXPECT_EQ(tiletune({"report", "--db", "merged.db", "--format", "json"}).out, report);
+  EXPECT_EQ(read("old.db"), bytes);
+
+  SQLite::Database(path("merged.db"), SQLite::OPEN_READWRITE)
+      .exec("INSERT INTO clocks SELECT problem, environment, id, 1755, 2619, 1 FROM races");
+  ASSERT_EQ(tiletune({"merge", "merged.db", "--db", "old.db"}).code, 0);
+  EXPECT_EQ(SQLite::Database(path("old.db")).execAndGet("PRAGMA user_version").getInt(), 2);
+  Json migrated = tiletune({"report", "--db", "old.db", "--format", "json"}).json();
+  EXPECT_EQ(std::exchange(migrated["problems"][0]["clocks"], nullptr),
+            Json({{"sm_mhz", 1755}, {"memory_mhz", 2619}, {"throttled", true}}));
+  EXPECT_EQ(migrated, Json::parse(report));
+}
+
 }  // namespace
 }  // namespace tiletune

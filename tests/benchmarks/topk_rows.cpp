@@ -37,7 +37,7 @@ void compare_patterns(const Problem& problem, const Candidate& candidate, const 
       return value(index % length, Dice(0).at(index));
     }));
     worker.use(make_trial(problem, inputs, false));
-    const double time = median(worker.sample({.job = job, .samples = 9}, 600));
+    const double time = median(worker.sample({.job = job, .samples = 9}, 600).samples_us);
     fmt::print("{}", usual ? fmt::format("  {} {:.2f}x", name, time / *usual) : fmt::format("{:9.1f} us", time));
     usual = usual.value_or(time);
   }

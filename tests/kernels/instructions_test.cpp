@@ -8,7 +8,7 @@
 namespace tiletune {
 namespace {
 
-class InstructionTwins : public Cli {
+class Wrappers : public Cli {
  protected:
   Outcome check(const std::string& kernel, const std::string& shape, int units, const Json& more = Json::object(),
                 std::string_view from = "", std::string_view to = "") {
@@ -30,20 +30,20 @@ class InstructionTwins : public Cli {
   }
 };
 
-TEST_F(InstructionTwins, MmaHasTheHardwaresFragments) {
+TEST_F(Wrappers, MmaHasTheHardwaresFragments) {
   EXPECT_EQ(check("mma_f16", "dtype=f16 m=16 n=8 k=16", 32).code, 0);
   EXPECT_EQ(check("mma_tf32", "dtype=tf32 m=16 n=8 k=8", 32).code, 0);
 }
 
-TEST_F(InstructionTwins, TensorCoresAreCaughtOnAnF32Problem) {
+TEST_F(Wrappers, TensorCoresAreCaughtOnAnF32Problem) {
   EXPECT_EQ(check("mma_tf32", "dtype=f32 m=16 n=8 k=8", 32).candidates("wrong").size(), 1);
 }
 
-TEST_F(InstructionTwins, LdmatrixHasTheHardwaresLayoutBothWaysRound) {
+TEST_F(Wrappers, LdmatrixHasTheHardwaresLayoutBothWaysRound) {
   EXPECT_EQ(check("load_matrices", "dtype=f16 m=16 n=8 k=16", 32).code, 0);
 }
 
-TEST_F(InstructionTwins, WgmmaReadsEachSwizzleBothWaysRoundAndFromAnyRow) {
+TEST_F(Wrappers, WgmmaReadsEachSwizzleBothWaysRoundAndFromAnyRow) {
   const Json space{{"tunables", {{"SPAN", {128, 64, 32}}, {"SHIFT", {0, 32, 64, 128}}, {"K_MAJOR", {0, 1}}}},
                    {"requires", {"SHIFT == 0 || SHIFT == SPAN || (SHIFT == 32 && K_MAJOR)"}}};
   const Outcome outcome = check("wgmma", "dtype=f16 m=64 n=32 k=16", 128, space);
@@ -51,7 +51,7 @@ TEST_F(InstructionTwins, WgmmaReadsEachSwizzleBothWaysRoundAndFromAnyRow) {
   EXPECT_EQ(outcome.candidates("passed").size(), 14);
 }
 
-TEST_F(InstructionTwins, WgmmaNeedsItsWaitAndItsFences) {
+TEST_F(Wrappers, WgmmaNeedsItsWaitAndItsFences) {
   EXPECT_THAT(check_changed_wgmma("arch::wait_products<0>();", "").out,
               HasSubstr("accumulators of a wgmma that it has not waited for"));
   EXPECT_THAT(check_changed_wgmma("arch::wait_products<0>();", "tiles[0] = 0; arch::wait_products<0>();").out,
@@ -63,7 +63,7 @@ TEST_F(InstructionTwins, WgmmaNeedsItsWaitAndItsFences) {
 constexpr const char* box_kernel = R"(#include "kernels/arch/tma.cuh"
 using namespace tiletune;
 __global__ void box(const __grid_constant__ arch::TensorMap map, int count, u16* out) {
-  __shared__ u16 tile[8192];
+  __shared__ alignas(1024) u16 tile[8192];
   __shared__ arch::Barrier barrier;
   arch::barrier_init(&barrier, 1);
   arch::barrier_expect(&barrier, 2 * count);
@@ -73,7 +73,7 @@ __global__ void box(const __grid_constant__ arch::TensorMap map, int count, u16*
 }
 )";
 
-TEST(TensorMapTwin, ABoxThatStartsInThePaddingArrivesDenseSwizzledAndFilledWithZeros) {
+TEST(TensorMaps, ABoxThatStartsInThePaddingArrivesDenseSwizzledAndFilledWithZeros) {
   // a is an image of 2 x 9 x 11 x 72 whose pixels hold their own numbers.
   const Problem problem = parse_problem_line("matmul dtype=f16 batch=198 m=1 n=72 k=72 strides.b=0x0x0");
   const auto pixel = [](int64_t index) { return static_cast<float>(1 + (index % 2039)); };

@@ -2,9 +2,9 @@
 
 #include "catalogue/errors.hpp"
 #include "catalogue/problem_lines.hpp"
-#include "tuner/devices/cuda.hpp"
 #include "tuner/devices/discovery.hpp"
 #include "tuner/devices/emulator.hpp"
+#include "tuner/devices/gpu_code.hpp"
 
 namespace tiletune {
 
@@ -16,7 +16,7 @@ DeviceInfo absent_gpu(int architecture) {
 
 bool has_nvrtc() {
   try {
-    return !nvrtc_version().empty();
+    return !nvrtc_version(find_toolkit(false)).empty();
   } catch (const MachineError&) {
     return false;
   }

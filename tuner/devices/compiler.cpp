@@ -43,14 +43,16 @@ std::string diagnostics(std::string_view log, const CompileRequest& request) {
 }
 
 void compile_for_cpu(const CompileRequest& request, const Scratch& scratch) {
-  write_file(scratch / "kernel.cpp", fmt::format("#line 1 \"kernel.cu\"\n#include \"kernels/arch/entry.cuh\"\n{}TILETUNE_ENTRY({})\n",
-                                                 request.source, request.entry));
+  write_file(scratch / "kernel.cpp",
+             fmt::format("#line 1 \"kernel.cu\"\n#include \"kernels/arch/entry.cuh\"\n{}TILETUNE_ENTRY({})\n",
+                         request.source, request.entry));
   Words command = cpu_flags();
   command.insert(command.begin(), host_compiler());
   if (request.line_information) {
     command.emplace_back("-g");
   }
-  command.insert(command.end(), {"-I" + request.include_folder, scratch / "kernel.cpp", "-shared", "-nostdlib", "-lgcc", "-o", scratch / "kernel.so"});
+  command.insert(command.end(), {"-I" + request.include_folder, scratch / "kernel.cpp", "-shared", "-nostdlib", "-lgcc",
+                                 "-o", scratch / "kernel.so"});
   run_compiler(command);
   fs::rename(scratch / "kernel.so", request.output);
 }
@@ -75,11 +77,15 @@ Words prerequisites(std::string_view rule) {
 
 /// Notes the hash of each file that nvcc read, apart from its own headers and ours, which the cache's key covers.
 void note_dependencies(const CompileRequest& request, const Toolkit& toolkit, const Scratch& scratch) {
-  const std::array known{(scratch / "").string(), request.include_folder, fs::canonical(toolkit.nvcc).parent_path().parent_path().string() + "/"};
+  const std::array known{(scratch / "").string(), request.include_folder,
+                         fs::canonical(toolkit.nvcc).parent_path().parent_path().string() + "/"};
   std::ostringstream list;
   for (const std::string& file : prerequisites(read_file(scratch / "kernel.d"))) {
-    const bool is_own = std::ranges::any_of(request.user_files, [&](const SourceFile& own) { return own.path == file; });
-    if (is_own || std::ranges::none_of(known, [&](const std::string& folder) { return fs::weakly_canonical(file).string().starts_with(folder) || file.starts_with(folder); })) {
+    const bool is_own =
+        std::ranges::any_of(request.user_files, [&](const SourceFile& own) { return own.path == file; });
+    if (is_own || std::ranges::none_of(known, [&](const std::string& folder) {
+          return fs::weakly_canonical(file).string().starts_with(folder) || file.starts_with(folder);
+        })) {
       list << hash_of(read_file(file)) << ' ' << std::quoted(fs::absolute(file).string()) << '\n';
     }
   }
@@ -112,7 +118,8 @@ Toolchain cpu_toolchain() {
   constexpr std::string_view marker = "#define __VERSION__ \"";
   const size_t start = macros.text.find(marker);
   if (!macros.succeeded || start == std::string::npos) {
-    throw MachineError("the cpu device needs g++ 11 or later: install it, or name it in TILETUNE_CXX ({})", split(macros.text, '\n').front());
+    throw MachineError("the cpu device needs g++ 11 or later: install it, or name it in TILETUNE_CXX ({})",
+                       split(macros.text, '\n').front());
   }
   const std::string_view version = split(std::string_view(macros.text).substr(start + marker.size()), '"').front();
   return {.name = fmt::format("g++ {}", version), .identity = hash_of(flags + macros.text)};
@@ -152,7 +159,8 @@ Toolchain find_toolchain(const DeviceInfo& device) {
   const Toolkit& toolkit = find_toolkit(device.kind == DeviceKind::cuda);
   const std::string nvrtc = nvrtc_version(toolkit);
   return {.name = nvrtc,
-          .identity = fmt::format("{} sm_{} {} {}", nvrtc, device.architecture, name_of(device.kind), hash_of(run_program({toolkit.nvcc, "--version"}).text))};
+          .identity = fmt::format("{} sm_{} {} {}", nvrtc, device.architecture, name_of(device.kind),
+                                  hash_of(run_program({toolkit.nvcc, "--version"}).text))};
 }
 
 void compile(const CompileRequest& request) {

@@ -4,8 +4,7 @@
 namespace tiletune {
 namespace {
 
-constexpr std::string_view no_toolkit =
-    "this tiletune was built without CUDA's headers; `./dev build` fetches them";
+constexpr std::string_view no_toolkit = "this tiletune was built without CUDA's headers; `./dev build` fetches them";
 
 }  // namespace
 

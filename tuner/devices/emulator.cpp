@@ -44,7 +44,8 @@ int64_t step_budget(const Problem& problem) {
     elements += static_cast<double>(operand.elements());
     longest = std::max(longest, std::ranges::max(operand.shape));
   }
-  return static_cast<int64_t>(std::min(1e7 + (50 * problem.flops) + (500 * elements) + (1e5 * static_cast<double>(longest)), 1e18));
+  return static_cast<int64_t>(
+      std::min(1e7 + (50 * problem.flops) + (500 * elements) + (1e5 * static_cast<double>(longest)), 1e18));
 }
 
 class Emulator final : public HostDevice {
@@ -64,19 +65,23 @@ class Emulator final : public HostDevice {
     for (size_t i = 0; i < problem.operands.size(); ++i) {
       const Operand& operand = problem.operands[i];
       const int element_bytes = size_of(operand.dtype);
-      add(operand.name, buffers.operands[i], operand.span() * element_bytes, operand.written).element_bytes = element_bytes;
+      add(operand.name, buffers.operands[i], operand.span() * element_bytes, operand.written).element_bytes =
+          element_bytes;
     }
     add("the workspace", buffers.workspace, workspace_bytes, true);
     steps_per_block_ = step_budget(problem);
   }
 
   std::function<void()> bind(const Launch& launch, const std::string& binary, const Buffers& buffers) override {
-    return [this, loaded = load(binary), config = emulator::LaunchConfig{.grid = launch.cubes, .block = launch.units, .shared_bytes = launch.shared_bytes},
-            arguments = std::make_shared<BoundArguments>(launch.arguments, buffers, encode_tensor_map)]() mutable {
-      config.steps_per_block = steps_per_block_;
-      loaded.kernel->set_arguments(arguments->pointers());
-      machine_.launch(*loaded.kernel, config);
-    };
+    return
+        [this, loaded = load(binary),
+         config =
+             emulator::LaunchConfig{.grid = launch.cubes, .block = launch.units, .shared_bytes = launch.shared_bytes},
+         arguments = std::make_shared<BoundArguments>(launch.arguments, buffers, encode_tensor_map)]() mutable {
+          config.steps_per_block = steps_per_block_;
+          loaded.kernel->set_arguments(arguments->pointers());
+          machine_.launch(*loaded.kernel, config);
+        };
   }
 
  private:
@@ -92,7 +97,8 @@ class Emulator final : public HostDevice {
       return recent_.front();
     }
     GpuCode code = read_gpu_code(binary);
-    Loaded loaded{.binary = binary, .module = std::make_shared<emulator::Module>(std::move(code.ptx), code.cubin, machine_.global)};
+    Loaded loaded{.binary = binary,
+                  .module = std::make_shared<emulator::Module>(std::move(code.ptx), code.cubin, machine_.global)};
     loaded.kernel = loaded.module->kernel(code.symbol);
     if (loaded.kernel == nullptr) {
       discard_binary(binary, "it lacks its kernel");
@@ -123,7 +129,8 @@ DeviceInfo describe_emulator(int architecture) {
 
 std::vector<DeviceInfo> describe_emulators() {
   std::vector<DeviceInfo> all;
-  std::ranges::transform(emulator::cards, std::back_inserter(all), [](const emulator::Card& card) { return describe_emulator(card.architecture); });
+  std::ranges::transform(emulator::cards, std::back_inserter(all),
+                         [](const emulator::Card& card) { return describe_emulator(card.architecture); });
   return all;
 }
 

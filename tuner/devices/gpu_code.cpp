@@ -52,23 +52,41 @@ GpuCode read_gpu_code(const std::string& path) {
   if (cubin >= rest.size()) {
     discard_binary(path, "it is cut short");
   }
-  return {.symbol = file.substr(0, end), .cubin = std::string(rest.substr(0, cubin)), .ptx = std::string(rest.substr(cubin))};
+  return {.symbol = file.substr(0, end),
+          .cubin = std::string(rest.substr(0, cubin)),
+          .ptx = std::string(rest.substr(cubin))};
 }
 
 std::string target_name(int architecture, std::string_view prefix) {
   return fmt::format("{}_{}{}", prefix, architecture, architecture >= 90 ? "a" : "");
 }
 
-GpuCode compile_with_nvcc(const Toolkit& toolkit, const CompileRequest& request, const Scratch& scratch, const std::string& dependencies) {
+GpuCode compile_with_nvcc(const Toolkit& toolkit, const CompileRequest& request, const Scratch& scratch,
+                          const std::string& dependencies) {
   // Taking the kernel's address instantiates it, and tells its symbol.
-  write_file(scratch / "kernel.cu", fmt::format("{}extern \"C\" {{ __device__ auto* {} = &{}; }}\n", request.source, entry_variable, request.entry));
+  write_file(scratch / "kernel.cu", fmt::format("{}extern \"C\" {{ __device__ auto* {} = &{}; }}\n", request.source,
+                                                entry_variable, request.entry));
   const bool wants_lines = request.line_information || request.target == DeviceKind::emulator;
-  std::vector<std::string> command{
-      toolkit.nvcc, "--ptx", "--std=c++20", "--expt-relaxed-constexpr", "--allow-unsupported-compiler", "--disable-warnings",
-      "--compiler-bindir=" + host_compiler(), "--gpu-architecture=" + target_name(request.architecture, "compute"), "-MMD", "-MF",
-      dependencies, "-I" + request.include_folder, "-I" + request.include_folder + "/kernels/external/include",
-      "-I" + std::filesystem::path(request.user_files.front().path).parent_path().string(), scratch / "kernel.cu", "-o", scratch / "kernel.ptx"};
-  std::vector<std::string> assembly{toolkit.ptxas, "--verbose", "--gpu-name=" + target_name(request.architecture), scratch / "kernel.ptx", "-o", scratch / "kernel.cubin"};
+  std::vector<std::string> command{toolkit.nvcc,
+                                   "--ptx",
+                                   "--std=c++20",
+                                   "--expt-relaxed-constexpr",
+                                   "--allow-unsupported-compiler",
+                                   "--disable-warnings",
+                                   "--compiler-bindir=" + host_compiler(),
+                                   "--gpu-architecture=" + target_name(request.architecture, "compute"),
+                                   "-MMD",
+                                   "-MF",
+                                   dependencies,
+                                   "-I" + request.include_folder,
+                                   "-I" + request.include_folder + "/kernels/external/include",
+                                   "-I" + std::filesystem::path(request.user_files.front().path).parent_path().string(),
+                                   scratch / "kernel.cu",
+                                   "-o",
+                                   scratch / "kernel.ptx"};
+  std::vector<std::string> assembly{
+      toolkit.ptxas,          "--verbose", "--gpu-name=" + target_name(request.architecture),
+      scratch / "kernel.ptx", "-o",        scratch / "kernel.cubin"};
   if (wants_lines) {
     command.emplace_back("--generate-line-info");
   }

@@ -29,6 +29,7 @@ std::string nvrtc_version(const Toolkit& toolkit);
 /// For tiletune's own kernels, which include no standard header.
 GpuCode compile_with_nvrtc(const Toolkit& toolkit, const CompileRequest& request);
 /// For a user's. It writes the files that they rest on to `dependencies`, as make would read them.
-GpuCode compile_with_nvcc(const Toolkit& toolkit, const CompileRequest& request, const Scratch& scratch, const std::string& dependencies);
+GpuCode compile_with_nvcc(const Toolkit& toolkit, const CompileRequest& request, const Scratch& scratch,
+                          const std::string& dependencies);
 
 }  // namespace tiletune

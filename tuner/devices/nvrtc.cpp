@@ -21,7 +21,9 @@ class Nvrtc {
     }
     require("nvrtcVersion", &version.first, &version.second);
     // NVRTC opens this by its name alone, which finds it only if it is loaded or in the system's own folders.
-    dlopen((toolkit.nvrtc.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", version.first, version.second)).c_str(), RTLD_LAZY);
+    dlopen((toolkit.nvrtc.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", version.first, version.second))
+               .c_str(),
+           RTLD_LAZY);
   }
 
   template <class Result = int, class... Arguments>
@@ -75,7 +77,8 @@ GpuCode compile_with_nvrtc(const Toolkit& toolkit, const CompileRequest& request
   const bool is_for_card = request.target == DeviceKind::cuda;
   const std::string target = "--gpu-architecture=" + target_name(request.architecture, is_for_card ? "sm" : "compute");
   const std::string includes = "-I" + request.include_folder;
-  std::vector<const char*> arguments{target.c_str(), includes.c_str(), "--std=c++20", "--device-as-default-execution-space", "--ptxas-options=--verbose"};
+  std::vector<const char*> arguments{target.c_str(), includes.c_str(), "--std=c++20",
+                                     "--device-as-default-execution-space", "--ptxas-options=--verbose"};
   if (nvrtc.version >= std::pair(12, 9)) {
     arguments.push_back("--no-cache");  // Its own cache would start the driver in every compiler process.
   }
@@ -93,7 +96,10 @@ GpuCode compile_with_nvrtc(const Toolkit& toolkit, const CompileRequest& request
   }
   const char* symbol = nullptr;
   nvrtc.require("nvrtcGetLoweredName", program, request.entry.c_str(), &symbol);
-  return {.symbol = symbol, .cubin = is_for_card ? nvrtc.bytes("nvrtcGetCUBIN", program) : "", .ptx = nvrtc.text("nvrtcGetPTX", program), .log = log};
+  return {.symbol = symbol,
+          .cubin = is_for_card ? nvrtc.bytes("nvrtcGetCUBIN", program) : "",
+          .ptx = nvrtc.text("nvrtcGetPTX", program),
+          .log = log};
 }
 
 }  // namespace tiletune

@@ -48,7 +48,8 @@ void search(const fs::path& root, int newest, Toolkit& toolkit) {
     const fs::path wheels = root / "nvidia";
     toolkit.ptxas = first_present({root / "bin/ptxas", wheels / (major == 12 ? "cuda_nvcc" : "cu13") / "bin/ptxas"});
     if (!toolkit.ptxas.empty()) {
-      toolkit.nvrtc = first_present({root / "lib64" / name, root / "lib" / name, root / "lib" / TILETUNE_LIBRARY_ARCHITECTURE / name,
+      toolkit.nvrtc = first_present({root / "lib64" / name, root / "lib" / name,
+                                     root / "lib" / TILETUNE_LIBRARY_ARCHITECTURE / name,
                                      wheels / (major == 12 ? "cuda_nvrtc" : "cu13") / "lib" / name});
     }
   }
@@ -59,7 +60,8 @@ std::string install_command(int newest) {
   std::erase_if(wheels, [&](std::string_view line) {
     return !line.starts_with("nvidia") || (newest > 12 && line.find("-cu12") != std::string_view::npos);
   });
-  return fmt::format("python3 -m pip install --upgrade --target '{}' {}", own_wheel_folder().string(), fmt::join(wheels, " "));
+  return fmt::format("python3 -m pip install --upgrade --target '{}' {}", own_wheel_folder().string(),
+                     fmt::join(wheels, " "));
 }
 
 Toolkit find(int newest) {
@@ -74,9 +76,12 @@ Toolkit find(int newest) {
   if (!chosen.empty()) {
     is_whole_after(fs::absolute(chosen));
   } else {
-    std::vector<fs::path> roots{TILETUNE_CUDA_ROOT, TILETUNE_WHEELS, variable("CUDA_HOME"), own_wheel_folder()};
+    // ./dev puts wheels beside the program.
+    std::vector<fs::path> roots{TILETUNE_CUDA_ROOT, fs::read_symlink("/proc/self/exe").parent_path() / "cuda",
+                                variable("CUDA_HOME"), own_wheel_folder()};
     const std::string path = variable("PATH");
-    std::ranges::transform(split(path, ':'), std::back_inserter(roots), [](std::string_view folder) { return fs::path(folder).parent_path(); });
+    std::ranges::transform(split(path, ':'), std::back_inserter(roots),
+                           [](std::string_view folder) { return fs::path(folder).parent_path(); });
     roots.emplace_back("/usr/local/cuda");
     if (std::ranges::none_of(roots, is_whole_after)) {
       const std::string folders = run_program({"python3", "-c", "import sys; print(*sys.path, sep='\\n')"}).text;
@@ -84,10 +89,12 @@ Toolkit find(int newest) {
     }
   }
   if (!is_whole_after({})) {
-    throw MachineError("GPU kernels need NVIDIA's compilers, of CUDA {}{}. Install the CUDA Toolkit, or, under NVIDIA's licence "
-                       "(https://docs.nvidia.com/cuda/eula), run: {}",
-                       newest > oldest_major ? "12.4 or later" : "12.4 to 12.9 for this driver",
-                       chosen.empty() ? "" : fmt::format(", and TILETUNE_CUDA names {}, which lacks them", chosen), install_command(newest));
+    throw MachineError(
+        "GPU kernels need NVIDIA's compilers, of CUDA {}{}. Install the CUDA Toolkit, or, under NVIDIA's licence "
+        "(https://docs.nvidia.com/cuda/eula), run: {}",
+        newest > oldest_major ? "12.4 or later" : "12.4 to 12.9 for this driver",
+        chosen.empty() ? "" : fmt::format(", and TILETUNE_CUDA names {}, which lacks them", chosen),
+        install_command(newest));
   }
   return toolkit;
 }

@@ -45,7 +45,8 @@ std::optional<LaunchRefusal> refusal_of_block(const Card& card, const Kernel& ke
                   fmt::join(*bounds.required_threads, "x"));
   }
   if (ceil_div(threads, warp_size) > warps_that_fit(kernel)) {
-    return refuse(out_of_resources, "a block has {} threads of {} registers, where {} fit; __launch_bounds__({}) caps the registers",
+    return refuse(out_of_resources,
+                  "a block has {} threads of {} registers, where {} fit; __launch_bounds__({}) caps the registers",
                   threads, kernel.registers(), warps_that_fit(kernel) * warp_size, threads);
   }
   if (const int64_t bytes = kernel.static_shared_bytes() + config.shared_bytes; bytes > card.shared_bytes_per_block) {
@@ -64,8 +65,9 @@ std::optional<LaunchRefusal> refusal_of_cluster(const Card& card, const Kernel& 
     divides_grid = divides_grid && cluster[axis] > 0 && cluster[axis] <= most && config.grid[axis] % cluster[axis] == 0;
   }
   if (!divides_grid || volume_of(cluster) > most) {
-    return refuse(LaunchRefusal::Kind::cluster_size, "a cluster of {} must divide the grid of {}, and have up to {} blocks",
-                  fmt::join(cluster, "x"), fmt::join(config.grid, "x"), most);
+    return refuse(LaunchRefusal::Kind::cluster_size,
+                  "a cluster of {} must divide the grid of {}, and have up to {} blocks", fmt::join(cluster, "x"),
+                  fmt::join(config.grid, "x"), most);
   }
   if (bounds.required_cluster ? cluster != *bounds.required_cluster : bounds.needs_cluster && !config.cluster) {
     return refuse(LaunchRefusal::Kind::cluster_size, "the launch does not have the clusters that the kernel requires");
@@ -88,7 +90,8 @@ Triple cluster_size(const Kernel& kernel, const LaunchConfig& config) {
 }
 
 int resident_blocks(const Card& card, const Kernel& kernel, int64_t threads, int64_t shared_bytes) {
-  const int64_t by_warps = std::min(card.warps_per_multiprocessor, warps_that_fit(kernel)) / ceil_div(threads, warp_size);
+  const int64_t by_warps =
+      std::min(card.warps_per_multiprocessor, warps_that_fit(kernel)) / ceil_div(threads, warp_size);
   const int64_t by_memory = (card.shared_bytes_per_block + reserved_shared_bytes) /
                             round_up(kernel.static_shared_bytes() + shared_bytes + reserved_shared_bytes, 128);
   return static_cast<int>(std::min<int64_t>({by_warps, by_memory, card.blocks_per_multiprocessor}));
@@ -108,7 +111,8 @@ std::optional<LaunchRefusal> refusal_of(const Card& card, const Kernel& kernel, 
   }
   std::optional<LaunchRefusal> refusal = refusal_of_block(card, kernel, config);
   refusal = refusal ? refusal : refusal_of_cluster(card, kernel, config);
-  const int64_t room = int64_t{card.multiprocessors} * resident_blocks(card, kernel, volume_of(config.block), config.shared_bytes);
+  const int64_t room =
+      int64_t{card.multiprocessors} * resident_blocks(card, kernel, volume_of(config.block), config.shared_bytes);
   if (!refusal && config.is_cooperative && volume_of(config.grid) > room) {
     return refuse(too_large_to_cooperate, "a cooperative launch has {} blocks, where {} can be resident",
                   volume_of(config.grid), room);

@@ -20,7 +20,8 @@ struct Card {
 };
 
 /// An H100, an L40S and an A100.
-constexpr std::array<Card, 3> cards{{{90, 132, 227 << 10, 64, 32}, {89, 142, 99 << 10, 48, 24}, {80, 108, 163 << 10, 64, 32}}};
+constexpr std::array<Card, 3> cards{
+    {{90, 132, 227 << 10, 64, 32}, {89, 142, 99 << 10, 48, 24}, {80, 108, 163 << 10, 64, 32}}};
 
 /// Throws a MachineError if there is none.
 const Card& card_for(int architecture);

@@ -37,7 +37,8 @@ Decoder::Decoder(Kernel& kernel, const ptx::Function& source)
       starts_(std::make_shared<std::vector<uint32_t>>(source.body.size())) {}
 
 Function Decoder::decode() && {
-  const ptx::Instruction prologue{.opcode = "call", .location = source_.body.front().location, .line = source_.body.front().line};
+  const ptx::Instruction prologue{
+      .opcode = "call", .location = source_.body.front().location, .line = source_.body.front().line};
   instruction_ = &prologue;
   if (!source_.is_kernel) {
     decode_prologue(*this);
@@ -140,7 +141,8 @@ Type Decoder::take_type() {
 
 Space Decoder::take_space() {
   using enum Space;
-  constexpr std::array spaces{generic, global, shared, shared, cluster_shared, local, constant, parameter, parameter, parameter};
+  constexpr std::array spaces{generic, global,   shared,    shared,    cluster_shared,
+                              local,   constant, parameter, parameter, parameter};
   return spaces.at(1 + take_one_of({"global", "shared", "shared::cta", "shared::cluster", "local", "const", "param",
                                     "param::entry", "param::func"}));
 }
@@ -178,7 +180,9 @@ void Decoder::add_step(std::function<void(Warp&)> run, const Traits& traits, std
        .end_of_results = static_cast<uint32_t>(slots.size())});
 }
 
-void Decoder::lack(std::string_view what) const { throw Unimplemented(std::string(what.empty() ? instruction_->opcode : what)); }
+void Decoder::lack(std::string_view what) const {
+  throw Unimplemented(std::string(what.empty() ? instruction_->opcode : what));
+}
 
 void Decoder::reject(std::string_view why) const {
   throw ptx::malformed(instruction_->line, "in {}, {}", excerpt(instruction_->opcode), why);

@@ -49,13 +49,15 @@ Grid::Grid(Machine& machine, Kernel& kernel, const LaunchConfig& config)
                  .cluster = cluster_size(kernel, config)},
       warps_per_block_(static_cast<int>(ceil_div(volume_of(config.block), warp_size))),
       clusters_(volume_of(config.grid) / volume_of(numbering_.cluster)),
-      most_resident_(std::max<int64_t>(
-          int64_t{machine.card.multiprocessors} * resident_blocks(machine.card, kernel, volume_of(config.block), config.shared_bytes) /
-              volume_of(numbering_.cluster),
-          1)) {
+      most_resident_(
+          std::max<int64_t>(int64_t{machine.card.multiprocessors} *
+                                resident_blocks(machine.card, kernel, volume_of(config.block), config.shared_bytes) /
+                                volume_of(numbering_.cluster),
+                            1)) {
   machine.last_launch = numbering_;
   VectorClock start;
-  start.first_unordered = config.is_dependent && before_.module != nullptr ? before_.first_cluster : numbering_.first_cluster;
+  start.first_unordered =
+      config.is_dependent && before_.module != nullptr ? before_.first_cluster : numbering_.first_cluster;
   start_ = std::move(start).snapshot();
   if (config.is_cooperative) {
     workspace_ = map_private(workspace_bytes);
@@ -130,10 +132,11 @@ void Grid::retire(Block& block) {
   const Knowledge at_exit{.thread = block.warps.front().thread(0), .told = block.exited.snapshot()};
   for (const Stamp& visit : block.visits) {
     if (const LaneMask late = visit.lanes & ~at_exit.passed(visit.epoch()); late != 0) {
-      throw Fault(Status::wrong,
-                  fmt::format("early exit: at {}, {} uses the shared memory of the block of rank {}, which exits with no "
-                              "cluster barrier after that",
-                              where(visit), who({.cluster = visit.cluster, .lanes = late, .row = visit.row}), block.rank));
+      throw Fault(
+          Status::wrong,
+          fmt::format("early exit: at {}, {} uses the shared memory of the block of rank {}, which exits with no "
+                      "cluster barrier after that",
+                      where(visit), who({.cluster = visit.cluster, .lanes = late, .row = visit.row}), block.rank));
     }
   }
   if (Cluster& cluster = *block.cluster; --cluster.live_blocks == 0) {
@@ -172,7 +175,8 @@ bool Grid::run_until_stalled(Cluster& cluster) {
     // mbarrier.try_wait gives up after a while, and a kernel may count on that.
     int timed_out = 0;
     for (Block& block : cluster.blocks) {
-      timed_out += static_cast<int>(std::ranges::count_if(block.warps, [](Warp& warp) { return warp.wake_all(Wait::mbarrier); }));
+      timed_out += static_cast<int>(
+          std::ranges::count_if(block.warps, [](Warp& warp) { return warp.wake_all(Wait::mbarrier); }));
     }
     idle_polls_ += timed_out;
     if (!has_run && timed_out == 0) {

@@ -103,7 +103,10 @@ class Grid {
   Flags& flags() { return flags_; }
 
   /// Something has changed that a waiting thread might see.
-  void note_progress() { idle_polls_ = 0; ++progress_; }
+  void note_progress() {
+    idle_polls_ = 0;
+    ++progress_;
+  }
   void note_poll(const Warp& warp, bool is_repeated);
   /// Whether a cluster of this launch has ended without publishing anything, so that no other can be ordered after it.
   [[nodiscard]] bool is_out_of_reach(uint32_t cluster) const {

@@ -9,7 +9,9 @@ std::string Region::describe(int64_t offset) const {
   return element_bytes == 1 ? byte : fmt::format("{} (element {})", byte, offset / element_bytes);
 }
 
-Region& Regions::add(Region region) { return regions_.insert_or_assign(region.address, std::move(region)).first->second; }
+Region& Regions::add(Region region) {
+  return regions_.insert_or_assign(region.address, std::move(region)).first->second;
+}
 
 Region& Regions::add_buffer(std::string name, std::span<std::byte> bytes, bool initialised) {
   // Fresh pages are zeros, and cost nothing until they are touched.
@@ -32,7 +34,8 @@ std::string Regions::describe(uint64_t address) const {
   uint64_t least = uint64_t{1} << 26;
   const Region* nearest = nullptr;
   for (const auto& [start, region] : regions_) {
-    const uint64_t distance = address < start ? start - address : std::max(address + 1 - start, region.size) - region.size;
+    const uint64_t distance =
+        address < start ? start - address : std::max(address + 1 - start, region.size) - region.size;
     if (distance < least) {
       least = distance;
       nearest = &region;

@@ -109,8 +109,8 @@ void Module::relocate(const ptx::Variable& variable, std::byte* bytes) const {
     const ptx::Operand& target = relocation.target;
     const bool moves_to_window = relocation.generic && target.kind == ptx::Operand::Kind::variable;
     // What another module would define stays null.
-    const uint64_t address =
-        address_of(target).value_or(0) + target.value + (moves_to_window ? window_of(syntax_.variables[target.index].space) : 0);
+    const uint64_t address = address_of(target).value_or(0) + target.value +
+                             (moves_to_window ? window_of(syntax_.variables[target.index].space) : 0);
     const uint64_t part = address >> (8 * relocation.first_byte);
     std::memcpy(bytes + relocation.offset, &part, relocation.bytes);
   }
@@ -132,7 +132,8 @@ Kernel* Module::kernel(std::string_view name) {
     return nullptr;
   }
   const auto registers = registers_.find(name);
-  return &kernels_.try_emplace(found->second, *this, found->second, registers != registers_.end() ? registers->second : 0)
+  return &kernels_
+              .try_emplace(found->second, *this, found->second, registers != registers_.end() ? registers->second : 0)
               .first->second;
 }
 

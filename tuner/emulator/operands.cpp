@@ -36,8 +36,10 @@ int64_t Decoder::constant(size_t index) {
 
 Slot Decoder::register_slot(const ptx::Operand& operand, const Type& type, bool may_be_wider) const {
   const int bits = source_.register_bits[operand.index];
-  if (type.bits > 64 || (bits == 1) != (type == ptx::pred) || (bits > 32 ? type.bits <= 32 && !may_be_wider : type.bits > 32)) {
-    reject(fmt::format("a register of {} bits stands where one of {} is needed", bits, type == ptx::pred ? 1 : type.bits));
+  if (type.bits > 64 || (bits == 1) != (type == ptx::pred) ||
+      (bits > 32 ? type.bits <= 32 && !may_be_wider : type.bits > 32)) {
+    reject(
+        fmt::format("a register of {} bits stands where one of {} is needed", bits, type == ptx::pred ? 1 : type.bits));
   }
   if (!operand.name.empty()) {
     lack(fmt::format("{} with the selector .{}", instruction_->opcode, operand.name));
@@ -111,7 +113,8 @@ Slot Decoder::address_slot(const ptx::Operand& name, bool is_wide, bool is_gener
     return computed(is_wide, special);
   }
   const ptx::Variable& variable = module.syntax().variables[name.index];
-  const std::optional<uint64_t> placed = kernel_.address_of(name.index) ? kernel_.address_of(name.index) : module.address_of(name);
+  const std::optional<uint64_t> placed =
+      kernel_.address_of(name.index) ? kernel_.address_of(name.index) : module.address_of(name);
   if (placed) {
     return constant_slot(*placed + name.value + (is_generic ? window_of(variable.space) : 0), is_wide);
   }
@@ -132,7 +135,9 @@ Slot Decoder::source(const ptx::Operand& operand, const Type& type, Role role, b
       const uint64_t flipped = operand.negated ? UINT32_MAX : 0;
       slot = computed(
           slot.is_wide,
-          [from = slot, flipped, added = operand.value](const Warp& warp, int lane) { return (warp.get(from, lane) ^ flipped) + added; },
+          [from = slot, flipped, added = operand.value](const Warp& warp, int lane) {
+            return (warp.get(from, lane) ^ flipped) + added;
+          },
           &slot);
     }
   } else if (operand.kind == Kind::integer || operand.kind == Kind::float32 || operand.kind == Kind::float64) {
@@ -217,7 +222,8 @@ std::vector<Parameter> Decoder::parameters(std::span<const ptx::Operand> operand
     } else if (operand.kind == Kind::vector) {
       std::ranges::copy(parameters(operand.items, are_written), std::back_inserter(list));
     } else {
-      const Type type = ptx::untyped(operand.kind == Kind::reg ? source_.register_bits[operand.index] : 64);
+      const int bits = operand.kind == Kind::reg ? source_.register_bits[operand.index] : 64;
+      const Type type = bits == 1 ? ptx::pred : ptx::untyped(bits);
       list.push_back({.slot = are_written ? result(operand, type) : source(operand, type)});
     }
   }

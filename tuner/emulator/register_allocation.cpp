@@ -59,7 +59,8 @@ std::vector<Life> lives_of(const ptx::Function& function) {
     block += function.body[at].is_labelled ? 1 : 0;
     for_each_mention(function.body[at], [&](int index, bool is_defined) {
       Life& life = lives[index];
-      life = {.block = block, .last_use = at, .lasts = life.lasts || (life.block < 0 ? !is_defined : life.block != block)};
+      life = {
+          .block = block, .last_use = at, .lasts = life.lasts || (life.block < 0 ? !is_defined : life.block != block)};
     });
   }
   return lives;

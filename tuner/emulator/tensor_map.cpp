@@ -46,7 +46,8 @@ std::vector<BoxRow> im2col_rows(const TensorMap& map, Position at, std::span<con
     }
     rows.push_back(row_at(map, tap));
     int axis = 1;
-    for (; axis < map.last_axis && (at[axis] += map.steps[axis]) >= extent(map, axis) + map.upper_corner[axis - 1]; ++axis) {
+    for (; axis < map.last_axis && (at[axis] += map.steps[axis]) >= extent(map, axis) + map.upper_corner[axis - 1];
+         ++axis) {
       at[axis] = map.lower_corner[axis - 1];
     }
     at[axis] += axis == map.last_axis ? 1 : 0;
@@ -65,16 +66,19 @@ std::optional<std::string> TensorMap::broken_rule() const {
   if (rank() > most_axes || (is_im2col != 0 && rank() < 3) || element >= elements || swizzle > 3 || interleave > 2) {
     return "its rank, its type or one of its modes does not exist";
   }
-  if (base % 16 != 0 || std::any_of(stride_bytes.begin(), stride_bytes.begin() + last_axis, [](uint64_t stride) { return stride % 16 != 0 || stride >> 40 != 0; })) {
+  if (base % 16 != 0 || std::any_of(stride_bytes.begin(), stride_bytes.begin() + last_axis,
+                                    [](uint64_t stride) { return stride % 16 != 0 || stride >> 40 != 0; })) {
     return "its address and strides must be multiples of 16 bytes, and the strides below 2^40";
   }
   int64_t box_bytes = element_bytes();
   for (int axis = 0; axis < rank(); ++axis) {
     const bool has_side = is_im2col == 0 || axis < 2;
-    if (steps[axis] < 1 || steps[axis] > 8 || (has_side && (box[axis] < 1 || box[axis] > (is_im2col != 0 && axis == 1 ? 1024 : 256)))) {
+    if (steps[axis] < 1 || steps[axis] > 8 ||
+        (has_side && (box[axis] < 1 || box[axis] > (is_im2col != 0 && axis == 1 ? 1024 : 256)))) {
       return "a box spans 1 to 256 elements a side, in steps of 1 to 8";
     }
-    box_bytes *= !has_side ? 1 : (is_im2col != 0 || axis == 0 ? box[axis] : (box[axis] + steps[axis] - 1) / steps[axis]);
+    box_bytes *=
+        !has_side ? 1 : (is_im2col != 0 || axis == 0 ? box[axis] : (box[axis] + steps[axis] - 1) / steps[axis]);
   }
   const uint32_t row_bytes = box[0] * element_bytes();
   if (interleave == 0 && (row_bytes % 16 != 0 || (swizzle != 0 && row_bytes > swizzle_bytes()))) {
@@ -89,7 +93,8 @@ std::optional<std::string> TensorMap::broken_rule() const {
   return std::nullopt;
 }
 
-std::vector<BoxRow> rows_of_box(const TensorMap& map, std::span<const int32_t> start, std::span<const uint16_t> offsets) {
+std::vector<BoxRow> rows_of_box(const TensorMap& map, std::span<const int32_t> start,
+                                std::span<const uint16_t> offsets) {
   Position at{};
   std::ranges::copy(start, at.begin());
   return map.is_im2col != 0 ? im2col_rows(map, at, offsets) : tiled_rows(map, at);

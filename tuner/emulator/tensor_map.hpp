@@ -49,7 +49,8 @@ struct BoxRow {
 };
 
 /// In the order in which they lie in shared memory. `offsets` are those of im2col's tap.
-std::vector<BoxRow> rows_of_box(const TensorMap& map, std::span<const int32_t> start, std::span<const uint16_t> offsets);
+std::vector<BoxRow> rows_of_box(const TensorMap& map, std::span<const int32_t> start,
+                                std::span<const uint16_t> offsets);
 
 /// The hardware's rule, stated apart from the kernels' own: a swizzle of `span` bytes (16 for none) flips the number
 /// of each 16-byte chunk by the number of its 128-byte row.

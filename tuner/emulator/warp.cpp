@@ -22,7 +22,8 @@ Frame& Warp::add_frame(const Function& function, int depth) {
   if (frames_.size() == most_frames) {
     fail(Status::crashed, "stack overflow", first_lane(active_), fmt::format("is {} calls deep", depth));
   }
-  Frame& frame = frames_.emplace_back(Frame{.function = &function, .depth = depth, .number = static_cast<uint32_t>(frames_.size())});
+  Frame& frame = frames_.emplace_back(
+      Frame{.function = &function, .depth = depth, .number = static_cast<uint32_t>(frames_.size())});
   frame.registers.resize(function.register_bytes / Slot::narrow_bytes);
   frame.product_groups.resize(function.has_wgmma ? frame.registers.size() : 0);
   frame.local.resize(size_t{function.local_bytes} * warp_size);
@@ -203,7 +204,12 @@ void Warp::exit(LaneMask lanes) {
 void Warp::park(LaneMask lanes, Wait wait, const void* awaited) {
   if (lanes != 0) {
     current_.lanes &= ~lanes;
-    groups_.push_back({.frame = current_.frame, .pc = current_.pc, .lanes = lanes, .wait = wait, .awaited = awaited, .last = current_.last});
+    groups_.push_back({.frame = current_.frame,
+                       .pc = current_.pc,
+                       .lanes = lanes,
+                       .wait = wait,
+                       .awaited = awaited,
+                       .last = current_.last});
     is_interrupted_ = true;
   }
 }
@@ -218,7 +224,8 @@ void Warp::wake(LaneMask lanes, Wait wait, const void* awaited) {
   const auto is_due = [&](const Group& group) {
     return group.wait == wait && group.awaited == awaited && (group.lanes & lanes) != 0;
   };
-  for (auto due = std::ranges::find_if(groups_, is_due); due != groups_.end(); due = std::ranges::find_if(groups_, is_due)) {
+  for (auto due = std::ranges::find_if(groups_, is_due); due != groups_.end();
+       due = std::ranges::find_if(groups_, is_due)) {
     const Group woken{.frame = due->frame, .pc = due->pc, .lanes = due->lanes & lanes, .last = due->last};
     if ((due->lanes &= ~lanes) == 0) {
       groups_.erase(due);

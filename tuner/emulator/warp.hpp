@@ -33,9 +33,9 @@ struct Frame {
   int depth = 0;
   uint32_t number = 0;
   std::vector<Line> registers;
-  std::vector<Line> marks;      ///< Laid out like the registers, with a bit set for each that is undefined.
-  std::vector<Line> no_marks;   ///< Like the constants.
-  std::vector<Origin> origins;  ///< By a slot's number, as is the next.
+  std::vector<Line> marks;               ///< Laid out like the registers, with a bit set for each that is undefined.
+  std::vector<Line> no_marks;            ///< Like the constants.
+  std::vector<Origin> origins;           ///< By a slot's number, as is the next.
   std::vector<uint32_t> product_groups;  ///< The group of the wgmma that wrote a register, or 0.
   std::vector<std::byte> local;
   std::vector<std::byte> local_written;
@@ -172,7 +172,7 @@ class Warp {
   PerLane<uint32_t> last_bulk_store{};  ///< Its clock.
   PerLane<Transfer> transfers;
   bool has_fenced_products = false;  ///< Since it last had no wgmma in flight.
-  int registers = 0;  ///< For each thread, as setmaxnreg has left them.
+  int registers = 0;                 ///< For each thread, as setmaxnreg has left them.
 
  private:
   Frame& add_frame(const Function& function, int depth);

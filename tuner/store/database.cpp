@@ -146,7 +146,8 @@ Database::Database(std::string path, bool create) : path_(std::move(path)) {
   if (create && read([&] { return is_blank(); })) {
     write([&] {
       if (is_blank()) {  // Another process may have been quicker.
-        connection_->exec(fmt::format("{}PRAGMA application_id = {}; PRAGMA user_version = 1;", format_1, application_id));
+        connection_->exec(
+            fmt::format("{}PRAGMA application_id = {}; PRAGMA user_version = 1;", format_1, application_id));
         migrate();
       }
     });

@@ -187,10 +187,10 @@ ORDER BY race DESC, finalists.time_us LIMIT 1)",
 std::vector<Race> Store::races(const Shelf& shelf) {
   return database_->read([&] {
     std::vector<Race> races;
-    Query race =
-        database_->query("SELECT id, field, control_us, sm_mhz, memory_mhz, throttled FROM races "
-                         "LEFT JOIN clocks USING (problem, environment, id) WHERE problem = ? AND environment = ? ORDER BY id",
-                         shelf.problem, shelf.environment);
+    Query race = database_->query(
+        "SELECT id, field, control_us, sm_mhz, memory_mhz, throttled FROM races "
+        "LEFT JOIN clocks USING (problem, environment, id) WHERE problem = ? AND environment = ? ORDER BY id",
+        shelf.problem, shelf.environment);
     while (race.step()) {
       races.push_back(
           {.field = from_list<int64_t>(race[1].getText()), .control_us = from_list<double>(race[2].getText())});
@@ -218,7 +218,10 @@ void Store::add(const Shelf& shelf, const Race& race, int64_t winner, const std:
                 to_list(race.control_us))
         .run();
     if (const std::optional<Clocks>& clocks = race.clocks) {
-      database_->query("INSERT INTO clocks VALUES (?, ?, ?, ?, ?, ?)", problem, environment, id, clocks->sm_mhz, clocks->memory_mhz, clocks->throttled).run();
+      database_
+          ->query("INSERT INTO clocks VALUES (?, ?, ?, ?, ?, ?)", problem, environment, id, clocks->sm_mhz,
+                  clocks->memory_mhz, clocks->throttled)
+          .run();
     }
     for (const auto& [result, samples] : race.entries) {
       database_

@@ -58,12 +58,14 @@ void arrive_if_whole(Warp& warp, size_t id) {
 void require_same_syncthreads(Warp& warp, BlockBarrier& barrier) {
   const Grid& grid = warp.grid();
   const Epoch now = warp.order.epoch(Actor::thread, warp.active());
-  const Stamp first = barrier.syncthreads.value_or(Stamp{.cluster = now.cluster, .lanes = now.lanes, .site = warp.instruction().site, .row = now.row});
+  const Stamp first = barrier.syncthreads.value_or(
+      Stamp{.cluster = now.cluster, .lanes = now.lanes, .site = warp.instruction().site, .row = now.row});
   barrier.syncthreads = first;
   // By the source and not by address, because a compiler may copy one barrier into both arms of a branch.
   if (!grid.kernel().module().may_be_same_place(first.site, warp.instruction().site)) {
     warp.fail(Status::wrong, "divergent barrier", first_lane(warp.active()),
-              fmt::format("reaches a __syncthreads while {} waits at the one at {}", grid.who(first.epoch()), grid.where(first)));
+              fmt::format("reaches a __syncthreads while {} waits at the one at {}", grid.who(first.epoch()),
+                          grid.where(first)));
   }
 }
 
@@ -76,24 +78,27 @@ struct Arrival {
 };
 
 void arrive(Warp& warp, const Arrival& how) {
-  for_each_class(warp.active(), [&](int lane) { return warp.get(how.id, lane); }, [&](uint64_t id, LaneMask lanes) {
-    const uint64_t count = how.count ? warp.get(*how.count, first_lane(lanes)) : 0;
-    if (id >= warp.at_barrier.size() || count % warp_size != 0 || count > 1024 || (count == 0 && !how.waits)) {
-      warp.fail(Status::crashed, "bad barrier", first_lane(lanes),
-                fmt::format("names barrier {} with {} threads; use barriers 0 to 15, with whole warps", id, count));
-    }
-    BlockBarrier& barrier = warp.block().barriers[id];
-    if (how.is_aligned && !how.count && id == 0) {
-      require_same_syncthreads(warp, barrier);
-    }
-    BarrierArrival& arrival = warp.at_barrier[id];
-    arrival.present |= lanes;
-    arrival.waiting |= how.waits ? lanes : 0;
-    arrival.expected = static_cast<int>(count);
-    arrival.votes += how.vote ? std::popcount(lanes_where(lanes, [&](int lane) { return warp.get(*how.vote, lane) != 0; })) : 0;
-    warp.park(lanes, Wait::barrier, &barrier);
-    arrive_if_whole(warp, id);
-  });
+  for_each_class(
+      warp.active(), [&](int lane) { return warp.get(how.id, lane); },
+      [&](uint64_t id, LaneMask lanes) {
+        const uint64_t count = how.count ? warp.get(*how.count, first_lane(lanes)) : 0;
+        if (id >= warp.at_barrier.size() || count % warp_size != 0 || count > 1024 || (count == 0 && !how.waits)) {
+          warp.fail(Status::crashed, "bad barrier", first_lane(lanes),
+                    fmt::format("names barrier {} with {} threads; use barriers 0 to 15, with whole warps", id, count));
+        }
+        BlockBarrier& barrier = warp.block().barriers[id];
+        if (how.is_aligned && !how.count && id == 0) {
+          require_same_syncthreads(warp, barrier);
+        }
+        BarrierArrival& arrival = warp.at_barrier[id];
+        arrival.present |= lanes;
+        arrival.waiting |= how.waits ? lanes : 0;
+        arrival.expected = static_cast<int>(count);
+        arrival.votes +=
+            how.vote ? std::popcount(lanes_where(lanes, [&](int lane) { return warp.get(*how.vote, lane) != 0; })) : 0;
+        warp.park(lanes, Wait::barrier, &barrier);
+        arrive_if_whole(warp, id);
+      });
 }
 
 void block_barrier(Decoder& decoder) {
@@ -103,19 +108,21 @@ void block_barrier(Decoder& decoder) {
   const bool reduces = kind == 2;
   const size_t first = reduces ? 1 : 0;
   const bool has_count = decoder.operand_count() > (reduces ? 3 : 1);
-  const Arrival how{
-      .id = decoder.source(first, b32, Role::address),
-      .count = has_count ? std::optional(decoder.source(first + 1, b32, Role::address)) : std::nullopt,
-      .vote = reduces ? std::optional(decoder.source(first + (has_count ? 2 : 1), ptx::pred, Role::address)) : std::nullopt,
-      .waits = kind > 0,
-      .is_aligned = is_aligned};
+  const Arrival how{.id = decoder.source(first, b32, Role::address),
+                    .count = has_count ? std::optional(decoder.source(first + 1, b32, Role::address)) : std::nullopt,
+                    .vote = reduces
+                                ? std::optional(decoder.source(first + (has_count ? 2 : 1), ptx::pred, Role::address))
+                                : std::nullopt,
+                    .waits = kind > 0,
+                    .is_aligned = is_aligned};
   decoder.emit([how](Warp& warp) { arrive(warp, how); });
   if (reduces) {
     const int operation = decoder.choose({"popc", "and", "or"});
     decoder.emit([operation, result = decoder.result(0, decoder.take_type())](Warp& warp) {
       for (const int lane : Lanes{warp.active()}) {
         const uint64_t votes = warp.exchange.received[lane];
-        warp.set(result, lane, operation == 0 ? votes : to_word(operation == 1 ? votes == warp.exchange.argument[lane] : votes != 0));
+        warp.set(result, lane,
+                 operation == 0 ? votes : to_word(operation == 1 ? votes == warp.exchange.argument[lane] : votes != 0));
       }
     });
   }
@@ -156,10 +163,12 @@ void cluster_barrier(Decoder& decoder) {
   }
   decoder.emit([is_relaxed = decoder.take_one_of({"release", "relaxed"}) == 1](Warp& warp) {
     if (const LaneMask again = warp.active() & warp.at_cluster_barrier; again != 0) {
-      warp.fail(Status::wrong, "bad barrier", first_lane(again), "arrives at the cluster's barrier twice, with no wait between");
+      warp.fail(Status::wrong, "bad barrier", first_lane(again),
+                "arrives at the cluster's barrier twice, with no wait between");
     }
     Cluster& cluster = *warp.block().cluster;
-    is_relaxed ? warp.order.release_fenced(warp.active(), Scope::cluster, cluster.gathered) : warp.order.release(warp.active(), cluster.gathered);
+    is_relaxed ? warp.order.release_fenced(warp.active(), Scope::cluster, cluster.gathered)
+               : warp.order.release(warp.active(), cluster.gathered);
     warp.at_cluster_barrier |= warp.active();
     release_if_full(cluster);
   });

@@ -17,7 +17,9 @@ Type take_scalar(Decoder& decoder) {
   return type;
 }
 
-size_t length_of(const ptx::Operand& operand) { return operand.kind == ptx::Operand::Kind::vector ? operand.items.size() : 1; }
+size_t length_of(const ptx::Operand& operand) {
+  return operand.kind == ptx::Operand::Kind::vector ? operand.items.size() : 1;
+}
 
 /// Between vectors and wider values, whose bits are laid end to end.
 void repack(Decoder& decoder, int bits) {
@@ -111,19 +113,29 @@ void look_up_table(Decoder& decoder) {
     sources.push_back({decoder.source(5, ptx::pred)});
   }
   const auto [word, predicate] = decoder.result_pair(0, b32);
-  const Compute any = [=](const Values& v) -> Wide { return to_word(combines == 0 ? bits(v) != 0 || v[3] != 0 : bits(v) != 0 && v[3] != 0); };
+  const Compute any = [=](const Values& v) -> Wide {
+    return to_word(combines == 0 ? bits(v) != 0 || v[3] != 0 : bits(v) != 0 && v[3] != 0);
+  };
   per_lane(decoder, {{word, bits}, {predicate, any}}, sources, combines < 0 ? MarkRule::bitwise : MarkRule::any);
 }
 
 void shift_left(Decoder& decoder) {
   with_word(take_scalar(decoder).bits, [&]<class T>(T) {
-    lanewise(decoder, [](T a, uint32_t by) -> T { return by < 8 * sizeof(T) ? a << (by % (8 * sizeof(T))) : 0; }, moved_by_second);
+    lanewise(
+        decoder, [](T a, uint32_t by) -> T { return by < 8 * sizeof(T) ? a << (by % (8 * sizeof(T))) : 0; },
+        moved_by_second);
   });
 }
 
 void shift_right(Decoder& decoder) {
   with_integer(decoder, take_scalar(decoder), [&]<class T>(T) {
-    lanewise(decoder, [](T a, uint32_t by) -> T { constexpr uint32_t last = (8 * sizeof(T)) - 1; return by <= last || std::is_signed_v<T> ? a >> std::min(by, last) : 0; }, moved_by_second);
+    lanewise(
+        decoder,
+        [](T a, uint32_t by) -> T {
+          constexpr uint32_t last = (8 * sizeof(T)) - 1;
+          return by <= last || std::is_signed_v<T> ? a >> std::min(by, last) : 0;
+        },
+        moved_by_second);
   });
 }
 
@@ -144,18 +156,23 @@ void funnel_shift(Decoder& decoder) {
 
 void bit_mask(Decoder& decoder) {
   const auto limited = take_distance_limit(decoder);
-  per_lane(decoder, take_scalar(decoder), {b32, b32}, [=](const Values& v) { return Wide{low_bits(limited(v[1]))} << limited(v[0]); });
+  per_lane(decoder, take_scalar(decoder), {b32, b32},
+           [=](const Values& v) { return Wide{low_bits(limited(v[1]))} << limited(v[0]); });
 }
 
 void extend(Decoder& decoder) {
   const auto limited = take_distance_limit(decoder);
   const Type type = take_scalar(decoder);
-  per_lane(decoder, type, {type, b32},
-           [=](const Values& v) { return limited(v[1]) == 0 ? 0 : extended(v[0], limited(v[1]), type.is_signed()); }, moved_by_second);
+  per_lane(
+      decoder, type, {type, b32},
+      [=](const Values& v) { return limited(v[1]) == 0 ? 0 : extended(v[0], limited(v[1]), type.is_signed()); },
+      moved_by_second);
 }
 
 /// A field's position or length. The manual takes its low 8 bits, but a card does so only for 32-bit values.
-int field_bound(Wide value, const Type& type) { return static_cast<int>(std::min<Wide>(type.bits == 32 ? value & 0xFF : value, type.bits)); }
+int field_bound(Wide value, const Type& type) {
+  return static_cast<int>(std::min<Wide>(type.bits == 32 ? value & 0xFF : value, type.bits));
+}
 
 void extract_field(Decoder& decoder) {
   const Type type = take_scalar(decoder);
@@ -255,11 +272,11 @@ void logical_not(Decoder& decoder) {
 }  // namespace
 
 void add_bit_operations(InstructionSet& set) {
-  set.insert({{"mov", move},          {"and", logic},          {"or", logic},          {"xor", logic},
+  set.insert({{"mov", move},          {"and", logic},          {"or", logic},           {"xor", logic},
               {"not", logic},         {"cnot", logical_not},   {"lop3", look_up_table}, {"shl", shift_left},
-              {"shr", shift_right},   {"shf", funnel_shift},   {"bmsk", bit_mask},     {"szext", extend},
-              {"bfe", extract_field}, {"bfi", insert_field},   {"prmt", permute},      {"popc", count_bits},
-              {"clz", count_bits},    {"bfind", find_top_bit}, {"fns", find_nth_bit},  {"brev", reverse_bits}});
+              {"shr", shift_right},   {"shf", funnel_shift},   {"bmsk", bit_mask},      {"szext", extend},
+              {"bfe", extract_field}, {"bfi", insert_field},   {"prmt", permute},       {"popc", count_bits},
+              {"clz", count_bits},    {"bfind", find_top_bit}, {"fns", find_nth_bit},   {"brev", reverse_bits}});
 }
 
 }  // namespace tiletune::emulator

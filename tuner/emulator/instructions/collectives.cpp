@@ -20,7 +20,8 @@ void meet(Warp& warp, LaneMask mask, LaneMask lanes, Meeting::Complete complete)
     complete(warp, lanes);
     return;
   }
-  auto meeting = std::ranges::find_if(warp.meetings, [&](const Meeting& open) { return open.mask == mask && open.complete == complete; });
+  auto meeting = std::ranges::find_if(
+      warp.meetings, [&](const Meeting& open) { return open.mask == mask && open.complete == complete; });
   if (meeting == warp.meetings.end()) {
     meeting = warp.meetings.insert(meeting, {.complete = complete, .mask = mask, .present = 0});
   }
@@ -44,8 +45,9 @@ void emit_offer(Decoder& decoder, const Slot& value, Meeting::Complete complete,
     }
     prepare(warp);
     const uint32_t* masks = warp.lanes<uint32_t>(mask);
-    for_each_class(warp.active(), [=](int lane) { return masks[lane]; },
-                   [&](LaneMask members, LaneMask lanes) { meet(warp, members, lanes, complete); });
+    for_each_class(
+        warp.active(), [=](int lane) { return masks[lane]; },
+        [&](LaneMask members, LaneMask lanes) { meet(warp, members, lanes, complete); });
   });
 }
 
@@ -79,7 +81,9 @@ void share(Warp& warp, LaneMask present, Result result) {
   }
 }
 
-void set_predicates(Warp& warp, LaneMask lanes, LaneMask holding) { warp.exchange.predicates = (warp.exchange.predicates & ~lanes) | holding; }
+void set_predicates(Warp& warp, LaneMask lanes, LaneMask holding) {
+  warp.exchange.predicates = (warp.exchange.predicates & ~lanes) | holding;
+}
 
 void complete_shuffle(Warp& warp, LaneMask present) {
   Exchange& exchange = warp.exchange;
@@ -128,7 +132,8 @@ uint64_t is_uniform(LaneMask ayes, LaneMask present) { return to_word(ayes == 0 
 uint64_t ballot(LaneMask ayes, LaneMask /*present*/) { return ayes; }
 
 void vote(Decoder& decoder) {
-  constexpr std::array modes{complete_vote<all_agree>, complete_vote<any_agrees>, complete_vote<is_uniform>, complete_vote<ballot>};
+  constexpr std::array modes{complete_vote<all_agree>, complete_vote<any_agrees>, complete_vote<is_uniform>,
+                             complete_vote<ballot>};
   decoder.require(decoder.take("sync") && decoder.operand_count() == 3);
   emit_offer(decoder, decoder.source(1, ptx::pred), modes.at(decoder.choose({"all", "any", "uni", "ballot"})));
   emit_receipt(decoder, decoder.take_type());
@@ -172,7 +177,8 @@ void reduce(Decoder& decoder) {
   const int operation = decoder.choose({"add", "min", "max", "and", "or", "xor"});
   const Type type = decoder.take_type();
   decoder.require(decoder.take("sync") && !type.is_float() && type.bits == 32 && decoder.operand_count() == 3);
-  emit_offer(decoder, decoder.source(1, b32), (type.is_signed() ? reductions<int32_t> : reductions<uint32_t>).at(operation));
+  emit_offer(decoder, decoder.source(1, b32),
+             (type.is_signed() ? reductions<int32_t> : reductions<uint32_t>).at(operation));
   emit_receipt(decoder, b32);
 }
 
@@ -218,7 +224,12 @@ void decode_warp_barrier(Decoder& decoder) {
 }
 
 void add_warp_collectives(InstructionSet& set) {
-  set.insert({{"shfl", shuffle}, {"vote", vote}, {"match", match}, {"redux", reduce}, {"elect", elect}, {"activemask", active_mask}});
+  set.insert({{"shfl", shuffle},
+              {"vote", vote},
+              {"match", match},
+              {"redux", reduce},
+              {"elect", elect},
+              {"activemask", active_mask}});
 }
 
 }  // namespace tiletune::emulator

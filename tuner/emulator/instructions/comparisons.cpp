@@ -45,7 +45,8 @@ class Comparison {
       const auto bits = static_cast<uint64_t>(operand >> (16 * element)) & ptx::low_bits(type_.element_bits());
       return value_of(flushes_ ? flushed(bits, type_.format) : bits, type_.format);
     };
-    const bool result = negated != (type_.is_float() ? relation_.holds(real(v[0]), real(v[1])) : relation_.holds(v[0], v[1]));
+    const bool result =
+        negated != (type_.is_float() ? relation_.holds(real(v[0]), real(v[1])) : relation_.holds(v[0], v[1]));
     const bool other = v[2] != 0;
     return combination_ == 0 ? result && other : (combination_ == 2 ? result != other : result || other);
   }
@@ -74,7 +75,8 @@ void set_predicate(Decoder& decoder) {
     const auto [first, second] = decoder.result_pair(0, ptx::pred);
     per_lane(decoder,
              {{first, [=](const Values& v) -> Wide { return to_word(comparison.holds(v, 0)); }},
-              {second, [=](const Values& v) -> Wide { return to_word(comparison.holds(v, type.count - 1, type.count == 1)); }}},
+              {second,
+               [=](const Values& v) -> Wide { return to_word(comparison.holds(v, type.count - 1, type.count == 1)); }}},
              comparison.sources);
   }
 }
@@ -105,13 +107,15 @@ void select_by_sign(Decoder& decoder) {
   const bool flushes = decoder.take("ftz");
   const Type type = decoder.take_type();
   const Type tested = decoder.take_type();
-  per_lane(decoder, type, {type, type, tested},
-           [=](const Values& v) {
-             const auto bits = static_cast<uint64_t>(v[2]);
-             const bool is_first = tested.is_float() ? value_of(flushes ? flushed(bits, tested.format) : bits, tested.format) >= 0 : v[2] >= 0;
-             return is_first ? v[0] : v[1];
-           },
-           chosen_by_third);
+  per_lane(
+      decoder, type, {type, type, tested},
+      [=](const Values& v) {
+        const auto bits = static_cast<uint64_t>(v[2]);
+        const bool is_first =
+            tested.is_float() ? value_of(flushes ? flushed(bits, tested.format) : bits, tested.format) >= 0 : v[2] >= 0;
+        return is_first ? v[0] : v[1];
+      },
+      chosen_by_third);
 }
 
 }  // namespace

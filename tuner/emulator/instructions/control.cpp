@@ -16,7 +16,8 @@ using Kind = ptx::Operand::Kind;
 
 void branch(Decoder& decoder) {
   decoder.take("uni");
-  decoder.emit([target = decoder.target(decoder.operand(0))](Warp& warp) { warp.jump(warp.active(), warp.frame(), *target); });
+  decoder.emit(
+      [target = decoder.target(decoder.operand(0))](Warp& warp) { warp.jump(warp.active(), warp.frame(), *target); });
 }
 
 void require_unmarked(const Warp& warp, const Slot& slot) {
@@ -34,12 +35,15 @@ void branch_by_index(Decoder& decoder) {
   }
   decoder.emit([targets, index = decoder.source(0, ptx::b32)](Warp& warp) {
     require_unmarked(warp, index);
-    for_each_class(warp.active(), [&](int lane) { return warp.get(index, lane); }, [&](uint64_t chosen, LaneMask lanes) {
-      if (chosen >= targets.size()) {
-        warp.fail(Status::crashed, "bad branch", first_lane(lanes), fmt::format("takes label {} of {}", chosen, targets.size()));
-      }
-      warp.jump(lanes, warp.frame(), *targets[chosen]);
-    });
+    for_each_class(
+        warp.active(), [&](int lane) { return warp.get(index, lane); },
+        [&](uint64_t chosen, LaneMask lanes) {
+          if (chosen >= targets.size()) {
+            warp.fail(Status::crashed, "bad branch", first_lane(lanes),
+                      fmt::format("takes label {} of {}", chosen, targets.size()));
+          }
+          warp.jump(lanes, warp.frame(), *targets[chosen]);
+        });
   });
 }
 
@@ -58,7 +62,8 @@ void pack(Warp& warp, const std::vector<Parameter>& parameters) {
       if (variable != nullptr) {
         const size_t first = offset_in(frame, *variable, lane);
         std::ranges::copy(std::span(frame.local).subspan(first, variable->size), std::back_inserter(bytes));
-        std::ranges::transform(std::span(frame.local_written).subspan(first, variable->size), std::back_inserter(marks), std::bit_not());
+        std::ranges::transform(std::span(frame.local_written).subspan(first, variable->size), std::back_inserter(marks),
+                               std::bit_not());
       } else {
         const std::array words{warp.get(slot, lane), warp.marks(slot, lane)};
         std::ranges::copy(std::as_bytes(std::span(words)).first(slot.bits / 8), std::back_inserter(bytes));
@@ -81,7 +86,8 @@ void unpack(Warp& warp, const std::vector<Parameter>& parameters) {
       if (const Region* variable = parameter.variable) {
         const size_t first = offset_in(frame, *variable, lane);
         std::ranges::copy(std::span(bytes).subspan(at, variable->size), frame.local.data() + first);
-        std::ranges::transform(std::span(marks).subspan(at, variable->size), frame.local_written.data() + first, std::bit_not());
+        std::ranges::transform(std::span(marks).subspan(at, variable->size), frame.local_written.data() + first,
+                               std::bit_not());
       } else {
         std::array<uint64_t, 2> words{};
         std::copy_n(bytes.data() + at, parameter.bytes(), reinterpret_cast<std::byte*>(words.data()));
@@ -98,7 +104,8 @@ void enter(Warp& warp, LaneMask lanes, uint64_t address) {
   Kernel& kernel = warp.grid().kernel();
   const std::vector<ptx::Function>& functions = kernel.module().syntax().functions;
   if (address - code_window >= functions.size()) {
-    warp.fail(Status::crashed, "bad call", first_lane(lanes), fmt::format("calls address {:#x}, where there is no function", address));
+    warp.fail(Status::crashed, "bad call", first_lane(lanes),
+              fmt::format("calls address {:#x}, where there is no function", address));
   }
   const ptx::Function& callee = functions[address - code_window];
   if (!callee.is_defined || callee.is_kernel) {
@@ -131,8 +138,9 @@ void call(Decoder& decoder) {
       has_arguments ? decoder.parameters(decoder.operand(callee + 1).items, false) : std::vector<Parameter>();
   decoder.emit([arguments, address = decoder.source(callee, ptx::b64, Role::address)](Warp& warp) {
     pack(warp, arguments);
-    for_each_class(warp.active(), [&](int lane) { return warp.get(address, lane); },
-                   [&](uint64_t target, LaneMask lanes) { enter(warp, lanes, target); });
+    for_each_class(
+        warp.active(), [&](int lane) { return warp.get(address, lane); },
+        [&](uint64_t target, LaneMask lanes) { enter(warp, lanes, target); });
   });
   if (callee == 1) {
     decoder.emit([results = decoder.parameters(decoder.operand(0).items, true)](Warp& warp) { unpack(warp, results); });
@@ -151,8 +159,11 @@ void return_from_call(Decoder& decoder) {
   }
   decoder.emit([results = decoder.parameters(decoder.source_function().results, false)](Warp& warp) {
     pack(warp, results);
-    const auto destination = [&](int lane) { return std::pair(warp.frame().returns[lane].frame, warp.frame().returns[lane].pc); };
-    for_each_class(warp.active(), destination, [&](const auto& to, LaneMask lanes) { warp.jump(lanes, *to.first, to.second); });
+    const auto destination = [&](int lane) {
+      return std::pair(warp.frame().returns[lane].frame, warp.frame().returns[lane].pc);
+    };
+    for_each_class(warp.active(), destination,
+                   [&](const auto& to, LaneMask lanes) { warp.jump(lanes, *to.first, to.second); });
   });
 }
 
@@ -194,7 +205,8 @@ void set_registers(Decoder& decoder) {
           warp.fail(Status::unverified, "not emulated", 0, "reaches setmaxnreg in PTX that comes without its cubin");
         }
         if (takes ? more < 0 : more > 0) {
-          warp.fail(Status::crashed, "bad register count", 0, fmt::format("reaches {} {} with {}", warp.instruction().opcode, wanted, warp.registers));
+          warp.fail(Status::crashed, "bad register count", 0,
+                    fmt::format("reaches {} {} with {}", warp.instruction().opcode, wanted, warp.registers));
         }
         if (more > block.spare_registers) {
           warp.retry(Wait::registers);
@@ -210,12 +222,21 @@ void set_registers(Decoder& decoder) {
 }  // namespace
 
 void decode_prologue(Decoder& decoder) {
-  decoder.emit([parameters = decoder.parameters(decoder.source_function().parameters, true)](Warp& warp) { unpack(warp, parameters); });
+  decoder.emit([parameters = decoder.parameters(decoder.source_function().parameters, true)](Warp& warp) {
+    unpack(warp, parameters);
+  });
 }
 
 void add_control_flow(InstructionSet& set) {
-  set.insert({{"bra", branch}, {"brx", branch_by_index}, {"call", call}, {"ret", return_from_call}, {"exit", exit},
-              {"trap", trap}, {"brkpt", trap}, {"nanosleep", sleep}, {"griddepcontrol", control_dependent_launch},
+  set.insert({{"bra", branch},
+              {"brx", branch_by_index},
+              {"call", call},
+              {"ret", return_from_call},
+              {"exit", exit},
+              {"trap", trap},
+              {"brkpt", trap},
+              {"nanosleep", sleep},
+              {"griddepcontrol", control_dependent_launch},
               {"setmaxnreg", set_registers}});
 }
 

@@ -21,17 +21,21 @@ class Conversion {
     saturates_ = decoder.take("sat");
     rectifies_ = to.is_float() && decoder.take("relu");
     stays_finite_ = to.is_float() && decoder.take("satfinite");
-    const auto is_number = [](const Type& type) { return type.bits >= 8 && type.bits <= 64 && (type.is_float() || type.count == 1) && type != ptx::pred; };
+    const auto is_number = [](const Type& type) {
+      return type.bits >= 8 && type.bits <= 64 && (type.is_float() || type.count == 1) && type != ptx::pred;
+    };
     decoder.require(is_number(to) && is_number(from) && from.count <= to.count);
   }
 
   [[nodiscard]] bool is_plain() const {
-    return rounding_ == Rounding::nearest_even && !rounds_to_integer_ && !flushes_ && !saturates_ && !rectifies_ && !stays_finite_;
+    return rounding_ == Rounding::nearest_even && !rounds_to_integer_ && !flushes_ && !saturates_ && !rectifies_ &&
+           !stays_finite_;
   }
 
   [[nodiscard]] Wide operator()(Wide operand) const {
     if (!from.is_float()) {
-      return to.is_float() ? from_integer(operand) : (saturates_ ? saturated : extended)(operand, to.bits, to.is_signed());
+      return to.is_float() ? from_integer(operand)
+                           : (saturates_ ? saturated : extended)(operand, to.bits, to.is_signed());
     }
     const auto bits = static_cast<uint64_t>(operand) & ptx::low_bits(from.element_bits());
     const double value = whole(value_of(flushes_ && from == ptx::f32 ? flushed(bits, from.format) : bits, from.format));
@@ -110,13 +114,16 @@ bool emit_native_half(Decoder& decoder, const Type& to, const Type& from, FloatF
 /// The conversions that most kernels are full of. Returns whether this is one.
 bool emit_native(Decoder& decoder, const Type& to, const Type& from) {
   if (to.is_float() || from.is_float()) {
-    return emit_native_half<f16>(decoder, to, from, format::f16) || emit_native_half<bf16>(decoder, to, from, format::bf16);
+    return emit_native_half<f16>(decoder, to, from, format::f16) ||
+           emit_native_half<bf16>(decoder, to, from, format::bf16);
   }
   if (std::min(to.bits, from.bits) < 16) {
     return false;
   }
   with_integer(decoder, from, [&]<class From>(From) {
-    const auto emit = [&]<class To>(To) { lanewise(decoder, [](From a) { return static_cast<To>(a); }, {.marks = MarkRule::moved}); };
+    const auto emit = [&]<class To>(To) {
+      lanewise(decoder, [](From a) { return static_cast<To>(a); }, {.marks = MarkRule::moved});
+    };
     to.bits == 16 ? (to.is_signed() ? emit(int16_t{}) : emit(uint16_t{})) : with_word(to.bits, emit);
   });
   return true;
@@ -124,7 +131,8 @@ bool emit_native(Decoder& decoder, const Type& to, const Type& from) {
 
 void pack_integers(Decoder& decoder) {
   const Type to = decoder.take_type();
-  decoder.require(decoder.take("sat") && decoder.take("s32") && to.bits <= 16 && !to.is_float() && (to.bits == 16 || decoder.take("b32")));
+  decoder.require(decoder.take("sat") && decoder.take("s32") && to.bits <= 16 && !to.is_float() &&
+                  (to.bits == 16 || decoder.take("b32")));
   std::vector sources(2, ptx::integer(32, true));
   sources.resize(to.bits == 16 ? 2 : 3, ptx::b32);
   per_lane(decoder, ptx::b32, sources, [to](const Values& v) {
@@ -143,7 +151,8 @@ void convert(Decoder& decoder) {
   const Type& from = conversion.from;
   const auto fits = [&](size_t index, const Type& type) {
     const ptx::Operand& operand = decoder.operand(index);
-    return operand.kind != ptx::Operand::Kind::reg || type.bits > 32 || decoder.source_function().register_bits[operand.index] <= 32;
+    return operand.kind != ptx::Operand::Kind::reg || type.bits > 32 ||
+           decoder.source_function().register_bits[operand.index] <= 32;
   };
   if (conversion.is_plain() && fits(0, to) && fits(1, from) && emit_native(decoder, to, from)) {
     return;

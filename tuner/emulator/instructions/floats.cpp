@@ -23,14 +23,20 @@ struct Operation {
 
 const Operation* operation_named(std::string_view name) {
   static const std::map<std::string_view, Operation> operations{
-      {"add", {2, [](const Reals& v, Rounding then) { return sum_to_odd(v[0], v[1], then); }, [](const Reals& v) { return v[0] + v[1]; }}},
-      {"sub", {2, [](const Reals& v, Rounding then) { return sum_to_odd(v[0], -v[1], then); }, [](const Reals& v) { return v[0] - v[1]; }}},
+      {"add",
+       {2, [](const Reals& v, Rounding then) { return sum_to_odd(v[0], v[1], then); },
+        [](const Reals& v) { return v[0] + v[1]; }}},
+      {"sub",
+       {2, [](const Reals& v, Rounding then) { return sum_to_odd(v[0], -v[1], then); },
+        [](const Reals& v) { return v[0] - v[1]; }}},
       {"mul", {2, [](const Reals& v, Rounding) { return v[0] * v[1]; }, [](const Reals& v) { return v[0] * v[1]; }}},
-      {"fma", {3, [](const Reals& v, Rounding then) { return sum_to_odd(v[0] * v[1], v[2], then); },
-               [](const Reals& v) { return std::fma(v[0], v[1], v[2]); }}},
+      {"fma",
+       {3, [](const Reals& v, Rounding then) { return sum_to_odd(v[0] * v[1], v[2], then); },
+        [](const Reals& v) { return std::fma(v[0], v[1], v[2]); }}},
       {"div", {2, [](const Reals& v, Rounding) { return v[0] / v[1]; }, [](const Reals& v) { return v[0] / v[1]; }}},
       {"rcp", {1, [](const Reals& v, Rounding) { return 1 / v[0]; }, [](const Reals& v) { return 1 / v[0]; }}},
-      {"sqrt", {1, [](const Reals& v, Rounding) { return std::sqrt(v[0]); }, [](const Reals& v) { return std::sqrt(v[0]); }}},
+      {"sqrt",
+       {1, [](const Reals& v, Rounding) { return std::sqrt(v[0]); }, [](const Reals& v) { return std::sqrt(v[0]); }}},
       {"rsqrt", {1, [](const Reals& v, Rounding) { return 1 / std::sqrt(v[0]); }}},
       {"sin", {1, [](const Reals& v, Rounding) { return std::sin(v[0]); }}},
       {"cos", {1, [](const Reals& v, Rounding) { return std::cos(v[0]); }}},
@@ -65,9 +71,9 @@ bool emit_native(Decoder& decoder) {
   if (name == "add") {
     lanewise(decoder, [=](T a, T b) { return out(in(a) + in(b)); });
   } else if (name == "sub") {
-    lanewise(decoder, [=](T a, T b) { return out(in(a) - in(b)); });
+    lanewise(decoder, [=](T a, T b) { return out(in(a)-in(b)); });
   } else if (name == "mul") {
-    lanewise(decoder, [=](T a, T b) { return out(in(a) * in(b)); });
+    lanewise(decoder, [=](T a, T b) { return out(in(a)*in(b)); });
   } else if (name == "fma" || name == "mad") {
     lanewise(decoder, [=](T a, T b, T c) { return out(std::fma(in(a), in(b), in(c))); });
   } else if (name == "div") {
@@ -113,7 +119,8 @@ uint64_t compute(const Operation& operation, const Modifiers& how, FloatFormat f
   if (how.divides_roughly && std::abs(values[1]) > 0x1p126) {
     values[1] *= INFINITY;
   }
-  double result = format == f64.format ? in_f64(operation, values, how.rounding) : operation.of_narrow(values, how.rounding);
+  double result =
+      format == f64.format ? in_f64(operation, values, how.rounding) : operation.of_narrow(values, how.rounding);
   if (how.saturates) {
     result = result > 0 ? std::min(result, 1.0) : 0;
   } else if (how.rectifies && result <= 0) {
@@ -136,9 +143,11 @@ void rounded_arithmetic(Decoder& decoder, const Type& type, const Operation& ope
     approximate_f64(decoder, operation, how.flushes);
     return;
   }
-  const bool is_plain = how.rounding == Rounding::nearest_even && !how.saturates && !how.rectifies && !how.divides_roughly;
-  const bool is_native = is_plain && (type == f32 ? (how.flushes ? emit_native<float, true> : emit_native<float, false>)(decoder)
-                                                  : type == f64 && !how.flushes && emit_native<double, false>(decoder));
+  const bool is_plain =
+      how.rounding == Rounding::nearest_even && !how.saturates && !how.rectifies && !how.divides_roughly;
+  const bool is_native =
+      is_plain && (type == f32 ? (how.flushes ? emit_native<float, true> : emit_native<float, false>)(decoder)
+                               : type == f64 && !how.flushes && emit_native<double, false>(decoder));
   if (!is_native) {
     per_lane(decoder, type, std::vector(operation.sources, type),
              packed(type, [=](const Values& v) -> Wide { return compute(operation, how, type.format, v); }));
@@ -168,7 +177,8 @@ void min_or_max(Decoder& decoder, const Type& type) {
                return value_of(flushes ? flushed(bits, format) : bits, format);
              };
              const double result = extreme(value(v[0]), value(v[1]), wants_larger, wants_nan);
-             return round_to(format, result) | (by_magnitude && !std::isnan(result) ? (v[0] ^ v[1]) & format.sign() : 0);
+             return round_to(format, result) |
+                    (by_magnitude && !std::isnan(result) ? (v[0] ^ v[1]) & format.sign() : 0);
            }));
 }
 
@@ -180,7 +190,8 @@ void set_sign(Decoder& decoder, const Type& type) {
     return;
   }
   per_lane(decoder, type, {type}, packed(type, [=, format = type.format](const Values& v) -> Wide {
-             const double value = value_of(flushes ? flushed(static_cast<uint64_t>(v[0]), format) : static_cast<uint64_t>(v[0]), format);
+             const double value =
+                 value_of(flushes ? flushed(static_cast<uint64_t>(v[0]), format) : static_cast<uint64_t>(v[0]), format);
              return round_to(format, negates ? -value : std::abs(value));
            }));
 }
@@ -188,7 +199,8 @@ void set_sign(Decoder& decoder, const Type& type) {
 void copy_sign(Decoder& decoder) {
   const Type type = decoder.take_type();
   decoder.require(type == f32 || type == f64);
-  per_lane(decoder, type, {type, type}, [sign = Wide{type.format.sign()}](const Values& v) { return (v[0] & sign) | (v[1] & ~sign); });
+  per_lane(decoder, type, {type, type},
+           [sign = Wide{type.format.sign()}](const Values& v) { return (v[0] & sign) | (v[1] & ~sign); });
 }
 
 void test_class(Decoder& decoder) {
@@ -200,7 +212,8 @@ void test_class(Decoder& decoder) {
   per_lane(decoder, ptx::pred, {type}, [=](const Values& v) -> Wide {
     const auto bits = static_cast<uint64_t>(v[0]);
     const double value = value_of(bits, type.format);
-    const int found = std::isnan(value) ? 3 : (std::isinf(value) ? 2 : static_cast<int>(flushed(bits, type.format) != bits));
+    const int found =
+        std::isnan(value) ? 3 : (std::isinf(value) ? 2 : static_cast<int>(flushed(bits, type.format) != bits));
     return to_word(((wanted >> found) & 1) != 0);
   });
 }

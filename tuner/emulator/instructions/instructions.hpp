@@ -27,11 +27,22 @@ void add_tensor_map_updates(InstructionSet& set);
 void add_warp_products(InstructionSet& set);
 void add_warpgroup_products(InstructionSet& set);
 
-inline constexpr std::array instruction_families{
-    add_integer_arithmetic, add_bit_operations,   add_video_instructions, add_float_arithmetic,
-    add_comparisons,        add_conversions,      add_control_flow,       add_loads_and_stores,
-    add_atomics,            add_warp_collectives, add_barriers,           add_mbarriers,
-    add_copies,             add_tensor_map_updates, add_warp_products,    add_warpgroup_products};
+inline constexpr std::array instruction_families{add_integer_arithmetic,
+                                                 add_bit_operations,
+                                                 add_video_instructions,
+                                                 add_float_arithmetic,
+                                                 add_comparisons,
+                                                 add_conversions,
+                                                 add_control_flow,
+                                                 add_loads_and_stores,
+                                                 add_atomics,
+                                                 add_warp_collectives,
+                                                 add_barriers,
+                                                 add_mbarriers,
+                                                 add_copies,
+                                                 add_tensor_map_updates,
+                                                 add_warp_products,
+                                                 add_warpgroup_products};
 
 /// Gives a device function its arguments.
 void decode_prologue(Decoder& decoder);

@@ -58,7 +58,8 @@ void multiply(Decoder& decoder, const Type& type) {
   const auto half = static_cast<Half>(decoder.choose({"lo", "hi", "wide"}));
   if (half == low) {
     with_word(type.bits, [&]<class T>(T) {
-      adds ? lanewise(decoder, [](T a, T b, T c) { return (a * b) + c; }) : lanewise(decoder, [](T a, T b) { return a * b; });
+      adds ? lanewise(decoder, [](T a, T b, T c) { return (a * b) + c; })
+           : lanewise(decoder, [](T a, T b) { return a * b; });
     });
   } else if (half == wide && type.bits == 32 && !adds) {
     type.is_signed() ? lanewise(decoder, [](int32_t a, int32_t b) { return int64_t{a} * b; })
@@ -125,7 +126,8 @@ void absolute(Decoder& decoder, const Type& type) {
 }
 
 void absolute_difference(Decoder& decoder, const Type& type) {
-  per_lane(decoder, type, {type, type, type}, [](const Values& v) { return v[2] + (v[0] < v[1] ? v[1] - v[0] : v[0] - v[1]); });
+  per_lane(decoder, type, {type, type, type},
+           [](const Values& v) { return v[2] + (v[0] < v[1] ? v[1] - v[0] : v[0] - v[1]); });
 }
 
 /// dp4a and dp2a.
@@ -136,7 +138,8 @@ void dot_product(Decoder& decoder, const Type& a) {
   per_lane(decoder, ptx::b32, {ptx::b32, ptx::b32, ptx::b32}, [=](const Values& v) {
     Wide sum = v[2];
     for (int i = 0; i < count; ++i) {
-      sum += extended(v[0] >> (i * 32 / count), 32 / count, a.is_signed()) * extended(v[1] >> (8 * (first + i)), 8, b.is_signed());
+      sum += extended(v[0] >> (i * 32 / count), 32 / count, a.is_signed()) *
+             extended(v[1] >> (8 * (first + i)), 8, b.is_signed());
     }
     return sum;
   });
@@ -165,12 +168,24 @@ void continue_carry(Decoder& decoder, const Type& type) { with_carry(decoder, ty
 }  // namespace
 
 void add_integer_arithmetic(InstructionSet& set) {
-  set.insert({{"add", typed<add_or_subtract>}, {"sub", typed<add_or_subtract>}, {"mul", typed<multiply>},
-              {"mad", typed<multiply>},        {"addc", typed<continue_carry>}, {"subc", typed<continue_carry>},
-              {"madc", typed<continue_carry>}, {"mul24", typed<multiply_24>},   {"mad24", typed<multiply_24>},
-              {"div", typed<divide>},          {"rem", typed<divide>},          {"min", typed<min_or_max>},
-              {"max", typed<min_or_max>},      {"neg", typed<negate>},          {"abs", typed<absolute>},
-              {"sad", typed<absolute_difference>}, {"dp4a", typed<dot_product>}, {"dp2a", typed<dot_product>}});
+  set.insert({{"add", typed<add_or_subtract>},
+              {"sub", typed<add_or_subtract>},
+              {"mul", typed<multiply>},
+              {"mad", typed<multiply>},
+              {"addc", typed<continue_carry>},
+              {"subc", typed<continue_carry>},
+              {"madc", typed<continue_carry>},
+              {"mul24", typed<multiply_24>},
+              {"mad24", typed<multiply_24>},
+              {"div", typed<divide>},
+              {"rem", typed<divide>},
+              {"min", typed<min_or_max>},
+              {"max", typed<min_or_max>},
+              {"neg", typed<negate>},
+              {"abs", typed<absolute>},
+              {"sad", typed<absolute_difference>},
+              {"dp4a", typed<dot_product>},
+              {"dp2a", typed<dot_product>}});
 }
 
 }  // namespace tiletune::emulator

@@ -27,7 +27,8 @@ void per_lane(Decoder& decoder, const Type& result, const std::vector<Type>& sou
     const Role role = ((traits.controls >> slots.size()) & 1) != 0 ? Role::control : Role::data;
     slots.push_back({.slot = decoder.source(slots.size() + 1, type, role), .is_signed = type.is_signed()});
   }
-  const MarkRule marks = traits.marks == MarkRule::any && result.count == 2 && result.bits == 32 ? MarkRule::halves : traits.marks;
+  const MarkRule marks =
+      traits.marks == MarkRule::any && result.count == 2 && result.bits == 32 ? MarkRule::halves : traits.marks;
   per_lane(decoder, {{decoder.result(0, result), std::move(compute)}}, std::move(slots), marks);
 }
 

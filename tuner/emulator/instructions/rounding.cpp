@@ -24,15 +24,18 @@ double value_of(uint64_t bits, FloatFormat format) {
   }
   const uint64_t rest = bits & (format.sign() - 1);
   const auto exponent = static_cast<int>(rest >> format.fraction_bits);
-  const uint64_t significand = (rest & low_bits(format.fraction_bits)) | (exponent > 0 ? uint64_t{1} << format.fraction_bits : 0);
-  double magnitude = static_cast<double>(significand) * power_of_two(std::max(exponent, 1) - format.bias() - format.fraction_bits);
+  const uint64_t significand =
+      (rest & low_bits(format.fraction_bits)) | (exponent > 0 ? uint64_t{1} << format.fraction_bits : 0);
+  double magnitude =
+      static_cast<double>(significand) * power_of_two(std::max(exponent, 1) - format.bias() - format.fraction_bits);
   if (rest >= end_of_numbers(format)) {
     magnitude = rest == end_of_numbers(format) && format != ptx::format::e4m3 ? INFINITY : NAN;
   }
   return (bits & format.sign()) != 0 ? -magnitude : magnitude;
 }
 
-uint64_t round_to(FloatFormat format, bool is_negative, uint64_t significand, int exponent, Rounding rounding, bool stays_finite) {
+uint64_t round_to(FloatFormat format, bool is_negative, uint64_t significand, int exponent, Rounding rounding,
+                  bool stays_finite) {
   const uint64_t sign = is_negative ? format.sign() : 0;
   if (significand == 0) {
     return sign;
@@ -45,11 +48,13 @@ uint64_t round_to(FloatFormat format, bool is_negative, uint64_t significand, in
   if (dropped > 0) {
     const bool half = dropped <= 64 && ((significand >> (dropped - 1)) & 1) != 0;
     const bool more = (significand & low_bits(dropped - 1)) != 0;
-    const bool rises = is_to_nearest ? half && (more || rounding == Rounding::nearest_away || kept % 2 == 1) : goes_outward && (half || more);
+    const bool rises = is_to_nearest ? half && (more || rounding == Rounding::nearest_away || kept % 2 == 1)
+                                     : goes_outward && (half || more);
     kept += rises ? 1 : 0;
   }
   // The significand's leading one raises the exponent, which is also right after a carry and for a subnormal.
-  const uint64_t bits = kept + (static_cast<uint64_t>(std::min(top, format.bias() + 2) + format.bias() - 1) << format.fraction_bits);
+  const uint64_t bits =
+      kept + (static_cast<uint64_t>(std::min(top, format.bias() + 2) + format.bias() - 1) << format.fraction_bits);
   const bool may_be_infinite = !stays_finite && (is_to_nearest || goes_outward);
   return sign | std::min(bits, end_of_numbers(format) - (may_be_infinite ? 0 : 1));
 }

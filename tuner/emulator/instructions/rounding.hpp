@@ -14,7 +14,8 @@ enum class Rounding : uint8_t { nearest_even, toward_zero, down, up, nearest_awa
 double value_of(uint64_t bits, FloatFormat format);
 
 /// A NaN becomes the canonical one. With `stays_finite`, an overflow or an infinity gives the largest number.
-uint64_t round_to(FloatFormat format, double value, Rounding rounding = Rounding::nearest_even, bool stays_finite = false);
+uint64_t round_to(FloatFormat format, double value, Rounding rounding = Rounding::nearest_even,
+                  bool stays_finite = false);
 
 /// For ±significand · 2^exponent.
 uint64_t round_to(FloatFormat format, bool is_negative, uint64_t significand, int exponent, Rounding rounding,

@@ -25,9 +25,12 @@ const std::map<std::string_view, Coordinate>& vectors() {
       {"%ntid", [](const Warp& warp, int, int axis) { return shape(warp).block[axis]; }},
       {"%ctaid", [](const Warp& warp, int, int axis) { return warp.block().index[axis]; }},
       {"%nctaid", [](const Warp& warp, int, int axis) { return shape(warp).grid[axis]; }},
-      {"%clusterid", [](const Warp& warp, int, int axis) { return warp.block().index[axis] / shape(warp).cluster[axis]; }},
-      {"%nclusterid", [](const Warp& warp, int, int axis) { return shape(warp).grid[axis] / shape(warp).cluster[axis]; }},
-      {"%cluster_ctaid", [](const Warp& warp, int, int axis) { return warp.block().index[axis] % shape(warp).cluster[axis]; }},
+      {"%clusterid",
+       [](const Warp& warp, int, int axis) { return warp.block().index[axis] / shape(warp).cluster[axis]; }},
+      {"%nclusterid",
+       [](const Warp& warp, int, int axis) { return shape(warp).grid[axis] / shape(warp).cluster[axis]; }},
+      {"%cluster_ctaid",
+       [](const Warp& warp, int, int axis) { return warp.block().index[axis] % shape(warp).cluster[axis]; }},
       {"%cluster_nctaid", [](const Warp& warp, int, int axis) { return shape(warp).cluster[axis]; }}};
   return all;
 }
@@ -38,7 +41,8 @@ uint64_t now(const Warp& warp, int /*lane*/) { return warp.grid().machine().cloc
 uint64_t high_word_of_now(const Warp& warp, int lane) { return now(warp, lane) >> 32; }
 
 uint64_t multiprocessor(const Warp& warp, int /*lane*/) {
-  const uint64_t block = ((warp.thread(0).cluster - shape(warp).first_cluster) * volume_of(shape(warp).cluster)) + warp.block().rank;
+  const uint64_t block =
+      ((warp.thread(0).cluster - shape(warp).first_cluster) * volume_of(shape(warp).cluster)) + warp.block().rank;
   return block % warp.grid().machine().card.multiprocessors;
 }
 
@@ -58,11 +62,16 @@ const std::map<std::string_view, Scalar>& scalars() {
       {"%gridid", [](W warp, int) -> uint64_t { return shape(warp).first_cluster; }},
       {"%cluster_ctarank", [](W warp, int) -> uint64_t { return warp.block().rank; }},
       {"%cluster_nctarank", [](W warp, int) -> uint64_t { return volume_of(shape(warp).cluster); }},
-      {"%is_explicit_cluster", [](W warp, int) -> uint64_t {
-         return warp.grid().config().cluster || warp.grid().kernel().declaration().bounds.required_cluster ? UINT32_MAX : 0; }},
+      {"%is_explicit_cluster",
+       [](W warp, int) -> uint64_t {
+         return warp.grid().config().cluster || warp.grid().kernel().declaration().bounds.required_cluster ? UINT32_MAX
+                                                                                                           : 0;
+       }},
       {"%dynamic_smem_size", [](W warp, int) -> uint64_t { return warp.grid().config().shared_bytes; }},
-      {"%total_smem_size", [](W warp, int) -> uint64_t {
-         return (warp.grid().config().shared_bytes + warp.grid().kernel().static_shared_bytes() + 127) / 128 * 128; }},
+      {"%total_smem_size",
+       [](W warp, int) -> uint64_t {
+         return (warp.grid().config().shared_bytes + warp.grid().kernel().static_shared_bytes() + 127) / 128 * 128;
+       }},
       // The driver gives cooperative groups the address of their barrier in these two.
       {"%envreg1", [](W warp, int) { return warp.grid().workspace() >> 32; }},
       {"%envreg2", [](W warp, int) { return warp.grid().workspace(); }},

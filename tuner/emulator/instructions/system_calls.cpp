@@ -106,7 +106,8 @@ void print(Warp& warp, int lane) {
 }
 
 void fail_assertion(Warp& warp, int lane) {
-  warp.fail(Status::crashed, "failed assertion", lane, fmt::format("finds that {} is false", read_text(warp, lane, argument(warp, lane, 0))));
+  warp.fail(Status::crashed, "failed assertion", lane,
+            fmt::format("finds that {} is false", read_text(warp, lane, argument(warp, lane, 0))));
 }
 
 void allocate(Warp& warp, int lane) {

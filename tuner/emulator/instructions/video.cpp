@@ -44,8 +44,11 @@ Selection select(Decoder& decoder, size_t index, int bits, std::vector<int> othe
     const std::string_view selector = std::exchange(selection.operand.name, "");
     selection.bits = selector.front() == 'b' ? 8 : 16;
     selection.parts.clear();
-    std::transform(selector.rbegin(), selector.rend() - 1, std::back_inserter(selection.parts), [](char digit) { return digit - '0'; });
-    decoder.require(!selection.parts.empty() && std::ranges::all_of(selection.parts, [&](int part) { return part >= 0 && part * selection.bits < 64; }));
+    std::transform(selector.rbegin(), selector.rend() - 1, std::back_inserter(selection.parts),
+                   [](char digit) { return digit - '0'; });
+    decoder.require(!selection.parts.empty() && std::ranges::all_of(selection.parts, [&](int part) {
+      return part >= 0 && part * selection.bits < 64;
+    }));
   }
   return selection;
 }
@@ -84,8 +87,9 @@ Compute on_each_part(const Form& form, const Selection& d, const Selection& a, c
                                    extended(both >> (d.bits * b.parts[part]), d.bits, form.b.is_signed()));
       result = form.saturates ? saturated(result, d.bits, form.result.is_signed()) : result;
       const int shift = d.bits * part;
-      merged = form.secondary == 0 ? merged + result
-                                   : (merged & ~(Wide{ptx::low_bits(d.bits)} << shift)) | (extended(result, d.bits, false) << shift);
+      merged = form.secondary == 0
+                   ? merged + result
+                   : (merged & ~(Wide{ptx::low_bits(d.bits)} << shift)) | (extended(result, d.bits, false) << shift);
     }
     return merged;
   };
@@ -108,20 +112,23 @@ void video(Decoder& decoder) {
   const Selection d = select(decoder, 0, 32 / count, from(0));
   const Selection a = select(decoder, 1, 32 / count, from(0));
   const Selection b = select(decoder, 2, 32 / count, from(count > 1 ? count : 0));
-  decoder.require(std::ssize(a.parts) == count && std::ssize(b.parts) == count && std::ranges::max(d.parts) * d.bits < 32 &&
+  decoder.require(std::ssize(a.parts) == count && std::ssize(b.parts) == count &&
+                  std::ranges::max(d.parts) * d.bits < 32 &&
                   (count == 1 || (d.bits == 32 / count && a.bits == d.bits && b.bits == d.bits)));
   std::vector<Source> sources{{decoder.source(a.operand, ptx::b32)}, {decoder.source(b.operand, ptx::b32)}};
   if (decoder.operand_count() > 3) {
     sources.push_back({decoder.source(3, ptx::b32)});
   }
-  per_lane(decoder, {{decoder.result(d.operand, ptx::b32), (count == 1 ? on_one_part : on_each_part)(form, d, a, b)}}, sources);
+  per_lane(decoder, {{decoder.result(d.operand, ptx::b32), (count == 1 ? on_one_part : on_each_part)(form, d, a, b)}},
+           sources);
 }
 
 }  // namespace
 
 void add_video_instructions(InstructionSet& set) {
-  for (const char* name : {"vadd", "vsub", "vabsdiff", "vmin", "vmax", "vshl", "vshr", "vset", "vadd2", "vsub2", "vavrg2",
-                           "vabsdiff2", "vmin2", "vmax2", "vset2", "vadd4", "vsub4", "vavrg4", "vabsdiff4", "vmin4", "vmax4", "vset4"}) {
+  for (const char* name : {"vadd",  "vsub",   "vabsdiff",  "vmin",      "vmax",  "vshl",  "vshr",  "vset",
+                           "vadd2", "vsub2",  "vavrg2",    "vabsdiff2", "vmin2", "vmax2", "vset2", "vadd4",
+                           "vsub4", "vavrg4", "vabsdiff4", "vmin4",     "vmax4", "vset4"}) {
     set[name] = video;
   }
 }

@@ -52,7 +52,9 @@ size_t cubin_size(std::string_view start) {
 
 std::map<std::string, int, std::less<>> registers_in(std::string_view cubin) {
   const auto header = read<Elf64_Ehdr>(cubin, 0);
-  const auto section = [&](size_t index) { return read<Elf64_Shdr>(cubin, header.e_shoff + (index * sizeof(Elf64_Shdr))); };
+  const auto section = [&](size_t index) {
+    return read<Elf64_Shdr>(cubin, header.e_shoff + (index * sizeof(Elf64_Shdr)));
+  };
   std::map<std::string, int, std::less<>> registers;
   for (size_t index = 0; index < header.e_shnum; ++index) {
     const Elf64_Shdr info = section(index);

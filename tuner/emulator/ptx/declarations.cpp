@@ -28,8 +28,8 @@ std::optional<Space> space_named(std::string_view directive) {
 
 Module parse(std::string text) {
   if (text.size() > largest_module) {
-    throw Fault(Status::compile_error, fmt::format("the PTX is {} MiB long, where the limit is {}", text.size() >> 20,
-                                                   largest_module >> 20));
+    throw Fault(Status::compile_error,
+                fmt::format("the PTX is {} MiB long, where the limit is {}", text.size() >> 20, largest_module >> 20));
   }
   Module module{.text = std::make_unique<const std::string>(std::move(text))};
   Parser(module).read_module();

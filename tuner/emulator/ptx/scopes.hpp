@@ -12,7 +12,7 @@ class Scopes {
   /// A `.reg` declaration.
   struct Registers {
     int bits = 0;
-    int elements = 1;  ///< Of a vector. A .b128 counts as two of 64 bits.
+    int elements = 1;   ///< Of a vector. A .b128 counts as two of 64 bits.
     int64_t count = 0;  ///< N of `name<N>`.
   };
 

@@ -141,8 +141,9 @@ Operand Parser::read_named() {
     if (operand.kind != Kind::reg && element >= operand.items.size()) {
       throw malformed(lexer_.line(), "there is no {}", excerpt(word));
     }
-    operand = operand.kind == Kind::reg ? Operand{.kind = Kind::reg, .index = operand.index, .name = word.substr(dot + 1)}
-                                        : known->items[element];
+    operand = operand.kind == Kind::reg
+                  ? Operand{.kind = Kind::reg, .index = operand.index, .name = word.substr(dot + 1)}
+                  : known->items[element];
   }
   if (lexer_.peek() == "+" || lexer_.peek() == "-") {
     operand.value = read_integer(lexer_);

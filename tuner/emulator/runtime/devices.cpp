@@ -19,7 +19,9 @@ void write_text(char* to, int room, const std::string& text) {
 }
 
 #define TILETUNE_ERROR(name, text) \
-  { name, { #name, text } }
+  {                                \
+    name, { #name, text }          \
+  }
 
 CUresult describe(CUresult error, const char** text, size_t which) {
   static const std::map<CUresult, std::array<const char*, 2>> errors{
@@ -43,8 +45,10 @@ CUresult describe(CUresult error, const char** text, size_t which) {
       TILETUNE_ERROR(CUDA_ERROR_NOT_SUPPORTED, "operation not supported"),
       TILETUNE_ERROR(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "operation not permitted when stream is capturing"),
       TILETUNE_ERROR(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "operation failed due to a previous error during capture"),
-      TILETUNE_ERROR(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "operation would make the legacy stream depend on a capturing blocking stream"),
-      TILETUNE_ERROR(CUDA_ERROR_INVALID_CLUSTER_SIZE, "a kernel launch error has occurred due to cluster misconfiguration"),
+      TILETUNE_ERROR(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                     "operation would make the legacy stream depend on a capturing blocking stream"),
+      TILETUNE_ERROR(CUDA_ERROR_INVALID_CLUSTER_SIZE,
+                     "a kernel launch error has occurred due to cluster misconfiguration"),
       TILETUNE_ERROR(CUDA_ERROR_UNKNOWN, "unknown error")};
   const auto found = errors.find(error);
   *text = found != errors.end() ? found->second.at(which) : nullptr;
@@ -57,7 +61,8 @@ CUresult describe(CUresult error, const char** text, size_t which) {
 CUresult cuGetErrorName(CUresult error, const char** text) { return describe(error, text, 0); }
 CUresult cuGetErrorString(CUresult error, const char** text) { return describe(error, text, 1); }
 
-CUresult cuGetProcAddress(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/, CUdriverProcAddressQueryResult* status) {
+CUresult cuGetProcAddress(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/,
+                          CUdriverProcAddressQueryResult* status) {
   Dl_info own{};
   dladdr(reinterpret_cast<void*>(&describe), &own);
   void* library = dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
@@ -87,7 +92,9 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 
 /// No real card has such a name, so its times are never taken for one's.
 CUresult cuDeviceGetName(char* name, int room, CUdevice device) {
-  return guarded([&] { write_text(name, room, fmt::format("Stand-in sm_{}, not a GPU", context_of(device).machine.card.architecture)); });
+  return guarded([&] {
+    write_text(name, room, fmt::format("Stand-in sm_{}, not a GPU", context_of(device).machine.card.architecture));
+  });
 }
 
 CUresult cuDeviceGetPCIBusId(char* id, int room, CUdevice device) {

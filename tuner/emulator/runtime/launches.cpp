@@ -20,14 +20,16 @@ constexpr int64_t steps_per_block = int64_t{1} << 30;
 constexpr uint64_t steps_per_launch = 400;
 
 void require_launchable(const CUfunc_st& function, const LaunchConfig& config) {
-  constexpr std::array errors{CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, CUDA_ERROR_INVALID_CLUSTER_SIZE,
-                              CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, CUDA_ERROR_NO_BINARY_FOR_GPU};
+  constexpr std::array errors{CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+                              CUDA_ERROR_INVALID_CLUSTER_SIZE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+                              CUDA_ERROR_NO_BINARY_FOR_GPU};
   if (const auto refusal = refusal_of(context().machine.card, *function.kernel, config)) {
     throw Refused{errors.at(static_cast<size_t>(refusal->kind))};
   }
   require(config.shared_bytes <= function.most_dynamic_shared_bytes);
-  require(function.allows_large_clusters || volume_of(cluster_size(*function.kernel, config)) <= largest_portable_cluster,
-          CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  require(
+      function.allows_large_clusters || volume_of(cluster_size(*function.kernel, config)) <= largest_portable_cluster,
+      CUDA_ERROR_INVALID_CLUSTER_SIZE);
 }
 
 LaunchConfig config_of(const CUlaunchConfig& given) {
@@ -65,7 +67,8 @@ LaunchConfig config_of(const CUlaunchConfig& given) {
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return guarded([&] {
     const auto* start = static_cast<const char*>(image);
-    const size_t cubin = std::strncmp(start, ELFMAG, SELFMAG) == 0 ? tiletune::ptx::cubin_size({start, sizeof(Elf64_Ehdr)}) : 0;
+    const size_t cubin =
+        std::strncmp(start, ELFMAG, SELFMAG) == 0 ? tiletune::ptx::cubin_size({start, sizeof(Elf64_Ehdr)}) : 0;
     *module = &load_module({start, cubin}, start + cubin);
   });
 }
@@ -76,7 +79,9 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
     require(module != nullptr, CUDA_ERROR_INVALID_HANDLE);
     tiletune::emulator::Kernel* kernel = module->module->kernel(name);
     require(kernel != nullptr, CUDA_ERROR_NOT_FOUND);
-    const CUfunc_st fresh{.kernel = kernel, .most_dynamic_shared_bytes = default_shared_bytes - static_cast<int>(kernel->static_shared_bytes())};
+    const CUfunc_st fresh{
+        .kernel = kernel,
+        .most_dynamic_shared_bytes = default_shared_bytes - static_cast<int>(kernel->static_shared_bytes())};
     *function = &module->functions.try_emplace(name, fresh).first->second;
   });
 }
@@ -85,7 +90,8 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
   return guarded([&] {
     require(function != nullptr, CUDA_ERROR_INVALID_HANDLE);
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
-      require(value >= 0 && int64_t{value} + function->kernel->static_shared_bytes() <= context().machine.card.shared_bytes_per_block);
+      require(value >= 0 && int64_t{value} + function->kernel->static_shared_bytes() <=
+                                context().machine.card.shared_bytes_per_block);
       function->most_dynamic_shared_bytes = value;
     } else if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
       function->allows_large_clusters = value != 0;
@@ -95,7 +101,8 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
   });
 }
 
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads, size_t shared_bytes) {
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
+                                                     size_t shared_bytes) {
   return guarded([&] {
     require(function != nullptr && threads > 0);
     *blocks = resident_blocks(context().machine.card, *function->kernel, threads, static_cast<int64_t>(shared_bytes));
@@ -115,7 +122,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* given, CUfunction function, void
     }
     issue(given->hStream, [kernel = function->kernel, config, values] {
       std::vector<const void*> pointers;
-      std::ranges::transform(values, std::back_inserter(pointers), [](const std::string& value) { return value.data(); });
+      std::ranges::transform(values, std::back_inserter(pointers),
+                             [](const std::string& value) { return value.data(); });
       kernel->set_arguments(pointers.data());
       context().machine.clock += steps_per_launch;
       context().machine.launch(*kernel, config);
@@ -123,8 +131,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* given, CUfunction function, void
   });
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
-                        unsigned block_z, unsigned shared_bytes, CUstream stream, void** arguments, void** extra) {
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** arguments,
+                        void** extra) {
   const CUlaunchConfig config{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, nullptr, 0};
   return cuLaunchKernelEx(&config, function, arguments, extra);
 }

@@ -22,7 +22,8 @@ std::byte* pointer_to(CUdeviceptr address) { return reinterpret_cast<std::byte*>
 
 void add_buffer(CUdeviceptr address, size_t bytes) {
   std::memset(pointer_to(address), 0xFF, bytes);
-  context().machine.global.add_buffer(fmt::format("the allocation at {:#x}", address), {pointer_to(address), bytes}, false);
+  context().machine.global.add_buffer(fmt::format("the allocation at {:#x}", address), {pointer_to(address), bytes},
+                                      false);
 }
 
 /// The bits that say which of these bytes are written. Null for host memory, and where all are.
@@ -33,13 +34,15 @@ std::byte* written_bits(CUdeviceptr address, size_t bytes) {
 }
 
 template <class Describe>
-CUresult encode(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, const void* base, const cuuint64_t* extents,
-                const cuuint64_t* strides, const cuuint32_t* steps, TensorMap map, Describe describe_box) {
+CUresult encode(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, const void* base,
+                const cuuint64_t* extents, const cuuint64_t* strides, const cuuint32_t* steps, TensorMap map,
+                Describe describe_box) {
   return guarded([&] {
     require(context().machine.card.architecture >= 90, CUDA_ERROR_NOT_SUPPORTED);
     using enum TensorMap::Element;
     constexpr std::array types{u8, u16, u32, s32, u64, s64, f16, f32, f64, bf16, f32_ftz, tf32, tf32_ftz};
-    require(reinterpret_cast<uintptr_t>(encoded) % 64 == 0 && rank >= 1 && rank <= TensorMap::most_axes && std::cmp_less(+type, types.size()));
+    require(reinterpret_cast<uintptr_t>(encoded) % 64 == 0 && rank >= 1 && rank <= TensorMap::most_axes &&
+            std::cmp_less(+type, types.size()));
     map.base = reinterpret_cast<uintptr_t>(base);
     map.last_axis = static_cast<uint8_t>(rank - 1);
     map.element = types.at(type);
@@ -102,11 +105,13 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t bytes, CUstr
   });
 }
 
-CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp* /*properties*/, CUmemAllocationGranularity_flags /*which*/) {
+CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp* /*properties*/,
+                                       CUmemAllocationGranularity_flags /*which*/) {
   return guarded([&] { *bytes = granularity; });
 }
 
-CUresult cuMemAddressReserve(CUdeviceptr* range, size_t bytes, size_t /*alignment*/, CUdeviceptr /*wanted*/, unsigned long long flags) {
+CUresult cuMemAddressReserve(CUdeviceptr* range, size_t bytes, size_t /*alignment*/, CUdeviceptr /*wanted*/,
+                             unsigned long long flags) {
   return guarded([&] {
     require(bytes > 0 && bytes % granularity == 0 && flags == 0);
     const tiletune::Memory memory = tiletune::map_private(static_cast<int64_t>(bytes + granularity));
@@ -120,7 +125,8 @@ CUresult cuMemAddressFree(CUdeviceptr range, size_t /*bytes*/) {
 }
 
 /// The handle is the size. Pages cannot be mapped twice here.
-CUresult cuMemCreate(CUmemGenericAllocationHandle* pages, size_t bytes, const CUmemAllocationProp* properties, unsigned long long flags) {
+CUresult cuMemCreate(CUmemGenericAllocationHandle* pages, size_t bytes, const CUmemAllocationProp* properties,
+                     unsigned long long flags) {
   return guarded([&] {
     require(bytes > 0 && bytes % granularity == 0 && flags == 0 && properties->type == CU_MEM_ALLOCATION_TYPE_PINNED);
     require(bytes <= memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
@@ -132,14 +138,16 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle pages) {
   return guarded([&] { require(pages != 0); });
 }
 
-CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle pages, unsigned long long flags) {
+CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle pages,
+                  unsigned long long flags) {
   return guarded([&] { require(address % granularity == 0 && bytes == pages && offset == 0 && flags == 0); });
 }
 
 /// Mapped pages are out of a kernel's reach until this.
 CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc* access, size_t count) {
   return guarded([&] {
-    require(count == 1 && access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE && access->location.id == context().ordinal);
+    require(count == 1 && access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE &&
+            access->location.id == context().ordinal);
     add_buffer(address, bytes);
   });
 }
@@ -148,25 +156,33 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t /*bytes*/) {
   return guarded([&] { context().machine.global.remove(address); });
 }
 
-CUresult cuTensorMapEncodeTiled(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, void* base, const cuuint64_t* extents,
-                                const cuuint64_t* strides, const cuuint32_t* box, const cuuint32_t* steps, CUtensorMapInterleave interleave,
-                                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
+CUresult cuTensorMapEncodeTiled(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, void* base,
+                                const cuuint64_t* extents, const cuuint64_t* strides, const cuuint32_t* box,
+                                const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
   return encode(encoded, type, rank, base, extents, strides, steps,
-                {.interleave = static_cast<uint8_t>(interleave), .swizzle = static_cast<uint8_t>(swizzle), .fills_with_nan = static_cast<uint8_t>(fill)},
+                {.interleave = static_cast<uint8_t>(interleave),
+                 .swizzle = static_cast<uint8_t>(swizzle),
+                 .fills_with_nan = static_cast<uint8_t>(fill)},
                 [&](TensorMap& map) { std::transform(box, box + rank, map.box.begin(), box_side); });
 }
 
-CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, void* base, const cuuint64_t* extents,
-                                 const cuuint64_t* strides, const int* lower_corner, const int* upper_corner, cuuint32_t channels,
-                                 cuuint32_t pixels, const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, void* base,
+                                 const cuuint64_t* extents, const cuuint64_t* strides, const int* lower_corner,
+                                 const int* upper_corner, cuuint32_t channels, cuuint32_t pixels,
+                                 const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                  CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
   return encode(encoded, type, rank, base, extents, strides, steps,
-                {.interleave = static_cast<uint8_t>(interleave), .swizzle = static_cast<uint8_t>(swizzle), .fills_with_nan = static_cast<uint8_t>(fill), .is_im2col = 1},
+                {.interleave = static_cast<uint8_t>(interleave),
+                 .swizzle = static_cast<uint8_t>(swizzle),
+                 .fills_with_nan = static_cast<uint8_t>(fill),
+                 .is_im2col = 1},
                 [&](TensorMap& map) {
                   require(rank >= 3);
                   const int reach = std::array{1 << 15, 1 << 7, 1 << 4}.at(rank - 3);
                   for (size_t axis = 0; axis + 2 < rank; ++axis) {
-                    require(std::min(lower_corner[axis], upper_corner[axis]) >= -reach && std::max(lower_corner[axis], upper_corner[axis]) < reach);
+                    require(std::min(lower_corner[axis], upper_corner[axis]) >= -reach &&
+                            std::max(lower_corner[axis], upper_corner[axis]) < reach);
                     map.lower_corner.at(axis) = static_cast<int16_t>(lower_corner[axis]);
                     map.upper_corner.at(axis) = static_cast<int16_t>(upper_corner[axis]);
                   }

@@ -70,7 +70,8 @@ CUmod_st& module_for(const void* binary) {
   }
   const std::string_view ptx = best[0].second;
   if (ptx.empty()) {
-    throw Fault(Status::unverified, "the program has no PTX for this card; build it with code=compute_NN and -no-compress");
+    throw Fault(Status::unverified,
+                "the program has no PTX for this card; build it with code=compute_NN and -no-compress");
   }
   CUmod_st& module = load_module(best[1].second, std::string(ptx.substr(0, ptx.find('\0'))));
   module.fat_binary = binary;
@@ -84,7 +85,9 @@ const Symbol& symbol_at(const void* on_host) {
 
 }  // namespace
 
-void* register_binary(const void* wrapper) { return const_cast<char*>(static_cast<const Wrapper*>(wrapper)->fat_binary); }
+void* register_binary(const void* wrapper) {
+  return const_cast<char*>(static_cast<const Wrapper*>(wrapper)->fat_binary);
+}
 
 void register_symbol(void* binary, const void* on_host, const char* name) {
   const std::scoped_lock lock(mutex());

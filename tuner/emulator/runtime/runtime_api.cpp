@@ -15,7 +15,9 @@ thread_local std::vector<cudaLaunchConfig_t> pushed_configurations;
 
 void check(CUresult error) { require(error == CUDA_SUCCESS, error); }
 
-Context& own_context() { return *(current_context() = current_context() != nullptr ? current_context() : &contexts().front()); }
+Context& own_context() {
+  return *(current_context() = current_context() != nullptr ? current_context() : &contexts().front());
+}
 
 /// Runs calls to the driver, in the first card's context if the thread has none yet.
 cudaError_t call(const std::function<void()>& body) {
@@ -51,12 +53,14 @@ const char* text_of(CUresult (*describe)(CUresult, const char**), cudaError_t er
 }
 
 cudaError_t entry_point(const char* name, void** function, cudaDriverEntryPointQueryResult* status) {
-  return static_cast<cudaError_t>(cuGetProcAddress(name, function, CUDA_VERSION, 0, reinterpret_cast<CUdriverProcAddressQueryResult*>(status)));
+  return static_cast<cudaError_t>(
+      cuGetProcAddress(name, function, CUDA_VERSION, 0, reinterpret_cast<CUdriverProcAddressQueryResult*>(status)));
 }
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-identifier-naming, bugprone-reserved-identifier)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-identifier-naming,
+// bugprone-reserved-identifier)
 extern "C" {
 
 // What nvcc's generated code calls.
@@ -64,11 +68,16 @@ void** __cudaRegisterFatBinary(void* wrapper) { return static_cast<void**>(regis
 void __cudaRegisterFatBinaryEnd(void** /*binary*/) {}
 void __cudaUnregisterFatBinary(void** /*binary*/) {}
 char __cudaInitModule(void** /*binary*/) { return 1; }
-void __cudaRegisterFunction(void** binary, const char* on_host, char* /*on_device*/, const char* name, ...) { register_symbol(binary, on_host, name); }
-void __cudaRegisterVar(void** binary, char* on_host, char* /*on_device*/, const char* name, ...) { register_symbol(binary, on_host, name); }
+void __cudaRegisterFunction(void** binary, const char* on_host, char* /*on_device*/, const char* name, ...) {
+  register_symbol(binary, on_host, name);
+}
+void __cudaRegisterVar(void** binary, char* on_host, char* /*on_device*/, const char* name, ...) {
+  register_symbol(binary, on_host, name);
+}
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, CUstream stream) {
-  pushed_configurations.push_back({.gridDim = grid, .blockDim = block, .dynamicSmemBytes = shared_bytes, .stream = stream});
+  pushed_configurations.push_back(
+      {.gridDim = grid, .blockDim = block, .dynamicSmemBytes = shared_bytes, .stream = stream});
   return 0;
 }
 
@@ -87,14 +96,16 @@ cudaError_t __cudaGetKernel(const void** kernel, const void* on_host) {
   return cudaSuccess;
 }
 
-cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                               cudaStream_t stream) {
   return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }
 
 // Errors and cards.
 cudaError_t cudaPeekAtLastError() { return last_error; }
 cudaError_t cudaGetLastError() {
-  return std::exchange(last_error, current_context() != nullptr ? static_cast<cudaError_t>(current_context()->fault) : cudaSuccess);
+  return std::exchange(last_error,
+                       current_context() != nullptr ? static_cast<cudaError_t>(current_context()->fault) : cudaSuccess);
 }
 const char* cudaGetErrorName(cudaError_t error) { return text_of(cuGetErrorName, error); }
 const char* cudaGetErrorString(cudaError_t error) { return text_of(cuGetErrorString, error); }
@@ -112,10 +123,11 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 #if CUDART_VERSION >= 12050
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned /*version*/, unsigned long long /*flags*/,
-                                             cudaDriverEntryPointQueryResult* status) {
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned /*version*/,
+                                             unsigned long long /*flags*/, cudaDriverEntryPointQueryResult* status) {
 #else
-cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long /*flags*/, cudaDriverEntryPointQueryResult* status) {
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long /*flags*/,
+                                    cudaDriverEntryPointQueryResult* status) {
 #endif
   return entry_point(name, function, status);
 }
@@ -160,7 +172,8 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/, cudaStream_t stream) {
   return forward(cuMemcpyAsync, on_card(to), on_card(from), bytes, stream);
 }
-cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset, cudaMemcpyKind /*kind*/) {
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
+                               cudaMemcpyKind /*kind*/) {
   return call([&] { copy_now(part_of(symbol, offset, bytes), from, bytes); });
 }
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset, cudaMemcpyKind /*kind*/) {
@@ -173,52 +186,76 @@ cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t strea
 
 // Streams, events and graphs.
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithFlags(stream, 0); }
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) { return forward(cuStreamCreate, stream, flags); }
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  return forward(cuStreamCreate, stream, flags);
+}
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return forward(cuStreamDestroy, stream); }
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return forward(cuStreamSynchronize, stream); }
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
   return forward(cuStreamBeginCapture, stream, static_cast<CUstreamCaptureMode>(mode));
 }
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) { return forward(cuStreamEndCapture, stream, graph); }
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  return forward(cuStreamEndCapture, stream, graph);
+}
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long flags) {
   return forward(cuGraphInstantiateWithFlags, executable, graph, flags);
 }
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) { return forward(cuGraphLaunch, executable, stream); }
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  return forward(cuGraphLaunch, executable, stream);
+}
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return forward(cuGraphDestroy, graph); }
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) { return forward(cuGraphExecDestroy, executable); }
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return cudaEventCreateWithFlags(event, 0); }
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) { return forward(cuEventCreate, event, flags); }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  return forward(cuEventCreate, event, flags);
+}
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return forward(cuEventDestroy, event); }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) { return forward(cuEventRecord, event, stream); }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) { return forward(cuEventSynchronize, event); }
-cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t stop) { return forward(cuEventElapsedTime, milliseconds, start, stop); }
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t stop) {
+  return forward(cuEventElapsedTime, milliseconds, start, stop);
+}
 
 // Kernels.
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
-  return call([&] { check(cuFuncSetAttribute(function_for(kernel), static_cast<CUfunction_attribute>(attribute), value)); });
+  return call(
+      [&] { check(cuFuncSetAttribute(function_for(kernel), static_cast<CUfunction_attribute>(attribute), value)); });
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel, int threads, size_t shared_bytes, unsigned /*flags*/) {
-  return call([&] { check(cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function_for(kernel), threads, shared_bytes)); });
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel, int threads,
+                                                                   size_t shared_bytes, unsigned /*flags*/) {
+  return call(
+      [&] { check(cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function_for(kernel), threads, shared_bytes)); });
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
   static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute));
   const auto& [grid, block, shared_bytes, stream, attributes, count] = *config;
-  const CUlaunchConfig same{grid.x, grid.y, grid.z, block.x, block.y, block.z, static_cast<unsigned>(std::min<size_t>(shared_bytes, UINT32_MAX)),
-                            stream, reinterpret_cast<CUlaunchAttribute*>(attributes), count};
+  const CUlaunchConfig same{grid.x,
+                            grid.y,
+                            grid.z,
+                            block.x,
+                            block.y,
+                            block.z,
+                            static_cast<unsigned>(std::min<size_t>(shared_bytes, UINT32_MAX)),
+                            stream,
+                            reinterpret_cast<CUlaunchAttribute*>(attributes),
+                            count};
   return call([&] { check(cuLaunchKernelEx(&same, function_for(kernel), arguments, nullptr)); });
 }
 
-cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
+                             cudaStream_t stream) {
   const cudaLaunchConfig_t config{grid, block, shared_bytes, stream, nullptr, 0};
   return cudaLaunchKernelExC(&config, kernel, arguments);
 }
 
-cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                                        size_t shared_bytes, cudaStream_t stream) {
   cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}};
   const cudaLaunchConfig_t config{grid, block, shared_bytes, stream, &cooperative, 1};
   return cudaLaunchKernelExC(&config, kernel, arguments);
 }
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name, readability-identifier-naming, bugprone-reserved-identifier)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name, readability-identifier-naming,
+// bugprone-reserved-identifier)

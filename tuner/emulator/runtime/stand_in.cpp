@@ -30,7 +30,9 @@ CUresult error_for(const Fault& fault) {
   return finding.starts_with("failed assertion") ? CUDA_ERROR_ASSERT : CUDA_ERROR_LAUNCH_FAILED;
 }
 
-bool is_default(CUstream stream) { return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD; }
+bool is_default(CUstream stream) {
+  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
 
 /// Spoils the captures that `is_affected`, and refuses the call if there are any.
 template <class Predicate>
@@ -101,9 +103,11 @@ CUresult guarded(const std::function<void()>& body) {
 void issue(CUstream stream, Work work) {
   Context& own = context();
   if (is_default(stream)) {
-    spoil_captures([&](const CUstream_st& other) { return other.is_blocking && stream != CU_STREAM_PER_THREAD; }, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    spoil_captures([&](const CUstream_st& other) { return other.is_blocking && stream != CU_STREAM_PER_THREAD; },
+                   CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
   } else {
-    require(std::ranges::any_of(own.streams, [&](const CUstream_st& one) { return &one == stream; }), CUDA_ERROR_INVALID_HANDLE);
+    require(std::ranges::any_of(own.streams, [&](const CUstream_st& one) { return &one == stream; }),
+            CUDA_ERROR_INVALID_HANDLE);
     if (stream->captured) {
       require(!stream->is_capture_spoilt, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
       stream->captured->push_back(std::move(work));
@@ -135,7 +139,8 @@ CUmod_st& load_module(std::string_view cubin, std::string ptx) {
   auto module = std::make_unique<emulator::Module>(std::move(ptx), cubin, own.machine.global);
   const int architecture = own.machine.card.architecture;
   const ptx::Module& syntax = module->syntax();
-  require(syntax.is_specific ? syntax.target == architecture : syntax.target <= architecture, CUDA_ERROR_NO_BINARY_FOR_GPU);
+  require(syntax.is_specific ? syntax.target == architecture : syntax.target <= architecture,
+          CUDA_ERROR_NO_BINARY_FOR_GPU);
   return own.modules.emplace_back(CUmod_st{.module = std::move(module)});
 }
 

@@ -12,12 +12,14 @@ constexpr float milliseconds_per_step = 1e-5F;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cuda.h has a style of its own.
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
-  return guarded([&] { *stream = &context().streams.emplace_back(CUstream_st{.is_blocking = flags != CU_STREAM_NON_BLOCKING}); });
+  return guarded(
+      [&] { *stream = &context().streams.emplace_back(CUstream_st{.is_blocking = flags != CU_STREAM_NON_BLOCKING}); });
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
   return guarded([&] {
-    require(context().streams.remove_if([&](const CUstream_st& one) { return &one == stream; }) == 1, CUDA_ERROR_INVALID_HANDLE);
+    require(context().streams.remove_if([&](const CUstream_st& one) { return &one == stream; }) == 1,
+            CUDA_ERROR_INVALID_HANDLE);
   });
 }
 
@@ -28,7 +30,8 @@ CUresult cuStreamSynchronize(CUstream stream) {
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
   return guarded([&] {
     context();
-    require(stream != nullptr && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    require(stream != nullptr && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD,
+            CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     require(!stream->captured, CUDA_ERROR_ILLEGAL_STATE);
     *stream = {.is_blocking = stream->is_blocking, .captured = std::vector<Work>(), .capture_mode = mode};
   });

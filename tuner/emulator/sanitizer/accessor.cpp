@@ -47,11 +47,12 @@ Regions* Accessor::shared_regions(int lane, uint64_t& address) {
 Regions* Accessor::regions_for(int lane, uint64_t& address) {
   Grid& grid = warp_.grid();
   Space space = access_.space;
-  if (const uint64_t window = address >> window_shift; window > 1 && window <= static_cast<uint64_t>(Space::parameter)) {
+  if (const uint64_t window = address >> window_shift;
+      window > 1 && window <= static_cast<uint64_t>(Space::parameter)) {
     if (space == Space::global) {
       warp_.fail(Status::crashed, "wrong memory space", lane,
-                 fmt::format("gives {} an address in {} memory, where it needs global memory", warp_.instruction().opcode,
-                             name_of(static_cast<Space>(window))));
+                 fmt::format("gives {} an address in {} memory, where it needs global memory",
+                             warp_.instruction().opcode, name_of(static_cast<Space>(window))));
     }
     space = static_cast<Space>(window);
     address &= ptx::low_bits(window_shift);
@@ -88,8 +89,9 @@ void Accessor::find(int lane, uint64_t address, size_t bytes, size_t alignment, 
                fmt::format("{} {} bytes of {}", writes ? "writes" : "reads", bytes, regions.describe(own_address)));
   }
   if (address % alignment != 0) {
-    warp_.fail(Status::crashed, "misaligned access", lane,
-               fmt::format("needs an address aligned to {} bytes, and uses {}", alignment, regions.describe(own_address)));
+    warp_.fail(
+        Status::crashed, "misaligned access", lane,
+        fmt::format("needs an address aligned to {} bytes, and uses {}", alignment, regions.describe(own_address)));
   }
   const bool is_local = region_->space == Space::local;
   base_ = address - (own_address - region_->address);
@@ -104,17 +106,22 @@ void Accessor::note_visit(int lane) {
   std::vector<Stamp>& visits = visited_->visits;
   const Stamp stamp = stamp_for(lane, false);
   // An actor's latest visit stands for its earlier ones.
-  const auto earlier = std::ranges::find_if(visits, [&](const Stamp& one) { return one.row == stamp.row && one.lanes == stamp.lanes; });
+  const auto earlier =
+      std::ranges::find_if(visits, [&](const Stamp& one) { return one.row == stamp.row && one.lanes == stamp.lanes; });
   (earlier != visits.end() ? *earlier : visits.emplace_back()) = stamp;
 }
 
 Origin Accessor::origin_of(int lane, const Place& place, size_t bytes) const {
-  const std::byte* first = std::find_if(place.written, place.written + bytes, [](std::byte bits) { return bits != std::byte{0xFF}; });
+  const std::byte* first =
+      std::find_if(place.written, place.written + bytes, [](std::byte bits) { return bits != std::byte{0xFF}; });
   const auto& stored = warp_.block().cluster->stored_marks;
   if (const auto found = stored.find(first); found != stored.end()) {
     return found->second;
   }
-  return {.site = stamp_.site, .thread = warp_.thread(lane), .region = place.region, .offset = place.offset + (first - place.written)};
+  return {.site = stamp_.site,
+          .thread = warp_.thread(lane),
+          .region = place.region,
+          .offset = place.offset + (first - place.written)};
 }
 
 void Accessor::write_marks(const Place& place, const std::byte* marks, size_t bytes, const Origin& origin) {
@@ -144,7 +151,8 @@ void Accessor::copy_partly(int lane, const Place& to, const Place& from, size_t 
 }
 
 void Accessor::report_write_to_input(int lane, const Place& place) const {
-  warp_.fail(Status::wrong, "write to an input", lane, "writes " + place.region->describe(static_cast<int64_t>(place.offset)));
+  warp_.fail(Status::wrong, "write to an input", lane,
+             "writes " + place.region->describe(static_cast<int64_t>(place.offset)));
 }
 
 }  // namespace tiletune::emulator

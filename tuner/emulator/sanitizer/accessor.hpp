@@ -49,15 +49,20 @@ class Accessor {
   Accessor(Warp& warp, const Access& access, const Epoch& epoch)
       : warp_(warp),
         access_(access),
-        stamp_{.cluster = epoch.cluster, .clock = epoch.clock, .site = warp.instruction().site, .row = epoch.row,
-               .strength = access.strength, .scope = access.scope},
+        stamp_{.cluster = epoch.cluster,
+               .clock = epoch.clock,
+               .site = warp.instruction().site,
+               .row = epoch.row,
+               .strength = access.strength,
+               .scope = access.scope},
         lanes_(epoch.lanes),
         address_mask_(window_of(access.space) != 0 ? UINT32_MAX : UINT64_MAX) {}
 
   /// Checks bounds and alignment alone.
   Place locate(int lane, uint64_t address, size_t bytes, size_t alignment, bool writes) {
     address &= address_mask_;
-    if (address - base_ >= size_ || size_ - (address - base_) < bytes || (address & (alignment - 1)) != 0) [[unlikely]] {
+    if (address - base_ >= size_ || size_ - (address - base_) < bytes || (address & (alignment - 1)) != 0)
+        [[unlikely]] {
       find(lane, address, bytes, alignment, writes);
     }
     if (visited_ != nullptr) [[unlikely]] {
@@ -65,7 +70,10 @@ class Accessor {
     }
     const size_t offset = address - base_;
     const size_t at = offset + (lane * lane_stride_);
-    return {.region = region_, .offset = offset, .bytes = bytes_ + at, .written = written_ != nullptr ? written_ + at : nullptr};
+    return {.region = region_,
+            .offset = offset,
+            .bytes = bytes_ + at,
+            .written = written_ != nullptr ? written_ + at : nullptr};
   }
 
   Place read(int lane, uint64_t address, size_t bytes, size_t alignment) {

@@ -36,7 +36,8 @@ std::string what_is_awaited(const Warp::Group& group) {
 }  // namespace
 
 Triple Numbering::block_index(uint32_t serial, int rank) const {
-  const Triple outer = position_in({grid[0] / cluster[0], grid[1] / cluster[1], grid[2] / cluster[2]}, serial - first_cluster);
+  const Triple outer =
+      position_in({grid[0] / cluster[0], grid[1] / cluster[1], grid[2] / cluster[2]}, serial - first_cluster);
   const Triple inner = position_in(cluster, rank);
   return {(outer[0] * cluster[0]) + inner[0], (outer[1] * cluster[1]) + inner[1], (outer[2] * cluster[2]) + inner[2]};
 }
@@ -46,7 +47,8 @@ std::string Numbering::who(const Epoch& epoch) const {
   const Actor actor = actor_of(epoch.row);
   const int warp = warp_of(epoch.row) % warps;
   const std::string of_block =
-      "of block " + coordinates(block_index(epoch.cluster, actor == Actor::mbarrier ? 0 : warp_of(epoch.row) / warps), grid);
+      "of block " +
+      coordinates(block_index(epoch.cluster, actor == Actor::mbarrier ? 0 : warp_of(epoch.row) / warps), grid);
   if (actor == Actor::mbarrier) {
     return fmt::format("a bulk load {}{}", volume_of(cluster) > 1 ? "in the cluster " : "", of_block);
   }
@@ -55,10 +57,13 @@ std::string Numbering::who(const Epoch& epoch) const {
   }
   constexpr std::array work{"", "", "a cp.async of ", "a bulk store of ", "a bulk store of "};
   return fmt::format("{}thread {} in warp {} {}", work.at(static_cast<size_t>(actor)),
-                     coordinates(position_in(block, (warp * warp_size) + first_lane(epoch.lanes)), block), warp, of_block);
+                     coordinates(position_in(block, (warp * warp_size) + first_lane(epoch.lanes)), block), warp,
+                     of_block);
 }
 
-std::string Grid::where(const Stamp& stamp) const { return numbering_of(stamp.cluster).module->source_line(stamp.site); }
+std::string Grid::where(const Stamp& stamp) const {
+  return numbering_of(stamp.cluster).module->source_line(stamp.site);
+}
 
 void Grid::report_deadlock(const Cluster& cluster) const {
   struct Crowd {
@@ -70,7 +75,8 @@ void Grid::report_deadlock(const Cluster& cluster) const {
   for (const Block& block : cluster.blocks) {
     for (const Warp& warp : block.warps) {
       for (const Warp::Group& group : warp.groups()) {
-        const std::string place = fmt::format("{} at {}", what_is_awaited(group), kernel_.module().source_line(group.last->site));
+        const std::string place =
+            fmt::format("{} at {}", what_is_awaited(group), kernel_.module().source_line(group.last->site));
         crowds.try_emplace(place, Crowd{.first = warp.order.epoch(Actor::thread, group.lanes)}).first->second.threads +=
             std::popcount(group.lanes);
         lacks_lanes = lacks_lanes || group.wait == Wait::convergence;
@@ -80,7 +86,8 @@ void Grid::report_deadlock(const Cluster& cluster) const {
   std::vector<std::string> parts;
   for (const auto& [place, crowd] : crowds) {
     parts.push_back(fmt::format("{} {} at {}", who(crowd.first),
-                                crowd.threads > 1 ? fmt::format("and {} more wait", crowd.threads - 1) : "waits", place));
+                                crowd.threads > 1 ? fmt::format("and {} more wait", crowd.threads - 1) : "waits",
+                                place));
   }
   throw Fault(lacks_lanes ? Status::wrong : Status::timeout,
               fmt::format("{}: {}", lacks_lanes ? "divergent instruction" : "deadlock", fmt::join(parts, "; ")));
@@ -88,10 +95,10 @@ void Grid::report_deadlock(const Cluster& cluster) const {
 
 void Grid::report_endless_wait() const {
   const int64_t blocks = volume_of(numbering_.cluster);
-  const std::string residents =
-      std::ssize(out_of_reach_) == clusters_
-          ? ""
-          : fmt::format("; only {} of the grid's {} blocks can be resident", most_resident_ * blocks, clusters_ * blocks);
+  const std::string residents = std::ssize(out_of_reach_) == clusters_
+                                    ? ""
+                                    : fmt::format("; only {} of the grid's {} blocks can be resident",
+                                                  most_resident_ * blocks, clusters_ * blocks);
   throw Fault(Status::timeout, fmt::format("hang: at {}, {} waits for a write that no running thread makes{}",
                                            where(last_poll_), who(last_poll_.epoch()), residents));
 }

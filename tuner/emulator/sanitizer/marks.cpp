@@ -35,7 +35,8 @@ uint64_t Warp::marks(const Slot& slot, int lane) const {
     return 0;
   }
   const Frame::Line* line = &frame().marks[slot.number()];
-  return (slot.is_wide ? reinterpret_cast<const uint64_t*>(line)[lane] : reinterpret_cast<const uint32_t*>(line)[lane]) &
+  return (slot.is_wide ? reinterpret_cast<const uint64_t*>(line)[lane]
+                       : reinterpret_cast<const uint32_t*>(line)[lane]) &
          ptx::low_bits(slot.bits);
 }
 
@@ -43,7 +44,8 @@ LaneMask Warp::marked_lanes(const Slot& slot) const {
   if (!has_marks_ || slot.is_constant()) {
     return 0;
   }
-  const auto words = std::span(reinterpret_cast<const uint64_t*>(&frame().marks[slot.number()]), slot.is_wide ? 32 : 16);
+  const auto words =
+      std::span(reinterpret_cast<const uint64_t*>(&frame().marks[slot.number()]), slot.is_wide ? 32 : 16);
   uint64_t any = 0;
   for (const uint64_t word : words) {
     any |= word;
@@ -77,10 +79,12 @@ void Warp::report_mark(const Origin& origin, std::string_view use) const {
           ? "receives an undefined value, such as one from a lane that takes no part in a shuffle"
           : fmt::format("reads {}, which nothing has written before it; a write or a barrier is missing",
                         origin.region->describe(static_cast<int64_t>(origin.offset)));
-  throw Fault(Status::wrong,
-              fmt::format("uninitialised read: at {}, {} {}. The value reaches {} at {}", module.source_line(origin.site),
-                          grid_.who({.cluster = thread.cluster, .lanes = lane_bit(thread.lane), .row = thread.own_row(Actor::thread)}),
-                          deed, use, module.source_line(instruction().site)));
+  throw Fault(
+      Status::wrong,
+      fmt::format(
+          "uninitialised read: at {}, {} {}. The value reaches {} at {}", module.source_line(origin.site),
+          grid_.who({.cluster = thread.cluster, .lanes = lane_bit(thread.lane), .row = thread.own_row(Actor::thread)}),
+          deed, use, module.source_line(instruction().site)));
 }
 
 void Warp::check_guard(const Instruction& instruction) {
@@ -150,7 +154,11 @@ void Warp::propagate_marks() {
     bits[lane] = combined_marks(lane);
   }
   for (const Slot& result : results()) {
-    for (const int lane : Lanes{is_moved ? misguided : (marked != nullptr ? active_ : marked_lanes({.offset = result.offset, .bits = 64, .is_wide = result.is_wide}))}) {
+    for (const int lane :
+         Lanes{is_moved ? misguided
+                        : (marked != nullptr
+                               ? active_
+                               : marked_lanes({.offset = result.offset, .bits = 64, .is_wide = result.is_wide}))}) {
       mark(result, lane, bits[lane], from);
     }
     if (is_moved) {
@@ -160,8 +168,8 @@ void Warp::propagate_marks() {
 }
 
 bool Warp::is_in_flight(const Slot& slot) const {
-  return !slot.is_constant() &&
-         frame().product_groups[slot.number()] > order.knowledge(first_lane(active_)).own[static_cast<int>(Actor::product)];
+  return !slot.is_constant() && frame().product_groups[slot.number()] >
+                                    order.knowledge(first_lane(active_)).own[static_cast<int>(Actor::product)];
 }
 
 /// A wgmma's accumulators may be copied before its wait, as compilers do at the ends of loops, but not used.

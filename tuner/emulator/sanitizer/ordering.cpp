@@ -43,7 +43,8 @@ LaneMask Knowledge::passed_through_flags(const Epoch& epoch, LaneMask lanes) con
     readers.pop_back();
     for (const Import& import : reader.told->imports) {
       lanes |= published(epoch, reader.thread, import);
-      const uint64_t place = import.scope == Scope::gpu ? 0 : (uint64_t{reader.thread.cluster} << 8) | reader.thread.block;
+      const uint64_t place =
+          import.scope == Scope::gpu ? 0 : (uint64_t{reader.thread.cluster} << 8) | reader.thread.block;
       const std::vector<const Publication*>& relaying = import.flag->relaying;
       for (size_t& next = followed[{import.flag, import.scope, place}];
            next < relaying.size() && relaying[next]->position < import.count; ++next) {

@@ -40,8 +40,8 @@ struct Knowledge {
       return lanes;
     }
     const Actor actor = actor_of(epoch.row);
-    const bool is_own = actor != Actor::mbarrier && epoch.row == thread.own_row(actor) &&
-                        epoch.clock <= own[static_cast<int>(actor)];
+    const bool is_own =
+        actor != Actor::mbarrier && epoch.row == thread.own_row(actor) && epoch.clock <= own[static_cast<int>(actor)];
     return lanes | (!is_own ? 0 : (actor == Actor::product ? epoch.lanes : epoch.lanes & lane_bit(thread.lane)));
   }
 

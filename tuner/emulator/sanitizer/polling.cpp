@@ -35,7 +35,8 @@ bool reads_any(const ptx::Instruction& instruction, const std::set<int>& registe
 }
 
 std::optional<size_t> target_of(const ptx::Instruction& instruction) {
-  const bool branches = instruction.opcode.starts_with("bra") && !instruction.operands.empty() && instruction.operands.back().kind == Kind::label;
+  const bool branches = instruction.opcode.starts_with("bra") && !instruction.operands.empty() &&
+                        instruction.operands.back().kind == Kind::label;
   return branches ? std::optional<size_t>(instruction.operands.back().index) : std::nullopt;
 }
 

@@ -49,7 +49,9 @@ class Cell {
     return same;
   }
 
-  [[nodiscard]] bool has(List list) const { return list == strong ? more_ && more_->last_strong.cluster != 0 : last_[list].cluster != 0; }
+  [[nodiscard]] bool has(List list) const {
+    return list == strong ? more_ && more_->last_strong.cluster != 0 : last_[list].cluster != 0;
+  }
   Stamp& last(List list) { return list == strong ? more().last_strong : last_[list]; }
   /// Whether some strong access could race with another.
   bool& has_narrow_scope() { return more().has_narrow_scope; }

@@ -22,7 +22,8 @@ bool VectorClock::has_clocks_of(const VectorClock& other) const {
   };
   const Snapshot& ours = fenced[proxy_fence];
   const Snapshot& theirs = other.fenced[proxy_fence];
-  return this == &other || (std::ranges::all_of(other.rows_, is_known) && (!theirs || (ours && ours->has_clocks_of(*theirs))));
+  return this == &other ||
+         (std::ranges::all_of(other.rows_, is_known) && (!theirs || (ours && ours->has_clocks_of(*theirs))));
 }
 
 VectorClock VectorClock::only(Actor actor) const {

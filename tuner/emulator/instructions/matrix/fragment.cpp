@@ -8,10 +8,11 @@ namespace tiletune::emulator {
 
 Shape take_shape(Decoder& decoder) {
   Shape shape;
-  const bool is_read = std::sscanf(std::string(decoder.take_numbered("m")).c_str(), "m%3dn%3dk%3d", &shape.m, &shape.n, &shape.k) == 3;
+  const bool is_read =
+      std::sscanf(std::string(decoder.take_numbered("m")).c_str(), "m%3dn%3dk%3d", &shape.m, &shape.n, &shape.k) == 3;
   shape.k /= decoder.has("b1") ? 32 : 1;
-  decoder.require(is_read && shape.m > 0 && shape.m <= 64 && shape.n > 0 && shape.n <= 256 && shape.k > 0 && shape.k <= 64 &&
-                  shape.m % 8 == 0 && shape.n % 8 == 0);
+  decoder.require(is_read && shape.m > 0 && shape.m <= 64 && shape.n > 0 && shape.n <= 256 && shape.k > 0 &&
+                  shape.k <= 64 && shape.m % 8 == 0 && shape.n % 8 == 0);
   return shape;
 }
 
@@ -28,7 +29,8 @@ void take_integer_modifiers(Decoder& decoder, Product& product) {
     }
     return product.a == ptx::f64 ? type == ptx::f64 : type == ptx::f32 || type == ptx::floating(ptx::format::f16);
   };
-  decoder.require(product.a.is_float() == product.b.is_float() && product.a.bits == product.b.bits && is_sum(product.c) && is_sum(product.d));
+  decoder.require(product.a.is_float() == product.b.is_float() && product.a.bits == product.b.bits &&
+                  is_sum(product.c) && is_sum(product.d));
   if (product.a == ptx::b32) {
     product.uses_xor = decoder.choose({"and", "xor"}) == 1;
     decoder.require(decoder.take("popc"));
@@ -45,7 +47,8 @@ Fragment::Fragment(Decoder& decoder, Part part, const Shape& shape, const Type& 
   const int per_lane = part == Part::sums ? 2 : per_register_;
   const int tile_rows = part == Part::b ? 4 * per_lane : 8;
   const int tile_columns = part == Part::b ? 8 : 4 * per_lane;
-  decoder.require(type.bits <= 64 && per_register_ <= per_lane && rows_ % tile_rows == 0 && columns_ % tile_columns == 0);
+  decoder.require(type.bits <= 64 && per_register_ <= per_lane && rows_ % tile_rows == 0 &&
+                  columns_ % tile_columns == 0);
   for (int lane = 0; lane < warp_size; ++lane) {
     const int along = lane % 4 * per_lane;
     lanes_[lane] = part == Part::b ? (along * columns_) + (lane / 4) : (lane / 4 * columns_) + along;
@@ -63,7 +66,8 @@ Fragment::Fragment(Decoder& decoder, Part part, const Shape& shape, const Type& 
   }
 }
 
-void Fragment::rearrange(int rows, int columns, std::vector<int> starts, const PerLane<int>& lanes, int element_stride) {
+void Fragment::rearrange(int rows, int columns, std::vector<int> starts, const PerLane<int>& lanes,
+                         int element_stride) {
   rows_ = rows;
   columns_ = columns;
   starts_ = std::move(starts);

@@ -44,7 +44,9 @@ class Fragment {
   [[nodiscard]] int rows() const { return rows_; }
   [[nodiscard]] int columns() const { return columns_; }
   [[nodiscard]] int elements_per_register() const { return per_register_; }
-  [[nodiscard]] int index_of(size_t slot, int lane, int element) const { return starts_[slot] + lanes_[lane] + (element * element_stride_); }
+  [[nodiscard]] int index_of(size_t slot, int lane, int element) const {
+    return starts_[slot] + lanes_[lane] + (element * element_stride_);
+  }
 
   /// For a layout of another kind: each index is the sum of a register's, a lane's and an element's part.
   void rearrange(int rows, int columns, std::vector<int> starts, const PerLane<int>& lanes, int element_stride);

@@ -37,11 +37,15 @@ Adder adder_for(const Product& product) {
   const bool is_tf32 = product.a.bits == 32;
   // ptxas makes a wmma of TF32 from instructions of depth 4.
   const bool is_long = is_hopper && !(is_tf32 && product.instruction == ProductInstruction::wmma);
-  return {.block = (is_tf32 ? 4 : 8) * (is_long ? 2 : 1), .kept_bits = is_hopper ? 25 : 24, .result_bits = 23, .rounds_to_f16 = is_f16};
+  return {.block = (is_tf32 ? 4 : 8) * (is_long ? 2 : 1),
+          .kept_bits = is_hopper ? 25 : 24,
+          .result_bits = 23,
+          .rounds_to_f16 = is_f16};
 }
 
 int32_t exponent_of(float value, int32_t least) {
-  return value == 0 ? no_exponent : std::max(static_cast<int32_t>((std::bit_cast<uint32_t>(value) >> 23) & 0xFF) - 127, least);
+  return value == 0 ? no_exponent
+                    : std::max(static_cast<int32_t>((std::bit_cast<uint32_t>(value) >> 23) & 0xFF) - 127, least);
 }
 
 /// One row of a, and some columns of b, at these depths.
@@ -59,8 +63,10 @@ float finished(double exact, const Adder& adder) {
     return static_cast<float>(value_of(round_to(format::f16, exact), format::f16));
   }
   const bool overflows = std::abs(exact) >= 0x1p128;
-  const auto bits = static_cast<uint32_t>(round_to(format::f32, exact, overflows ? Rounding::nearest_even : Rounding::toward_zero));
-  return std::bit_cast<float>(std::isnan(exact) ? bits : bits & ~static_cast<uint32_t>(ptx::low_bits(23 - adder.result_bits)));
+  const auto bits =
+      static_cast<uint32_t>(round_to(format::f32, exact, overflows ? Rounding::nearest_even : Rounding::toward_zero));
+  return std::bit_cast<float>(std::isnan(exact) ? bits
+                                                : bits & ~static_cast<uint32_t>(ptx::low_bits(23 - adder.result_bits)));
 }
 
 /// The rule itself, for one column and any values.
@@ -103,13 +109,15 @@ template <class Vector, class Element>
   const int32_t least = adder.rounds_to_f16 ? -14 : least_top;
   Integers top = total == 0 ? least_top : (own > least ? own : least);
   for (const int depth : terms.depths) {
-    const Integers exponents = load<Integers>(terms.b_exponents + (depth * terms.b_stride) + column) + terms.a_exponents[depth];
+    const Integers exponents =
+        load<Integers>(terms.b_exponents + (depth * terms.b_stride) + column) + terms.a_exponents[depth];
     top = exponents > top ? exponents : top;
   }
   const auto scale = std::bit_cast<Floats>((127 + adder.kept_bits - top) << 23);
   Integers products{};
   for (const int depth : terms.depths) {
-    products += __builtin_convertvector(load<Floats>(terms.b + (depth * terms.b_stride) + column) * terms.a[depth] * scale, Integers);
+    products += __builtin_convertvector(
+        load<Floats>(terms.b + (depth * terms.b_stride) + column) * terms.a[depth] * scale, Integers);
   }
   const Integers carried = __builtin_convertvector(total * scale, Integers);
   const auto unit = std::bit_cast<Floats>((127 + top - adder.kept_bits) << 23);
@@ -140,25 +148,30 @@ void add_row(const Terms& terms, std::span<float> totals, const Adder& adder, bo
 }
 
 [[gnu::target_clones("default", "arch=haswell")]]
-bool decode_elements(std::span<const uint32_t> words, const ptx::Type& type, bool negates, float* values, int32_t* exponents) {
+bool decode_elements(std::span<const uint32_t> words, const ptx::Type& type, bool negates, float* values,
+                     int32_t* exponents) {
   const FloatFormat format = type.format;
-  // With its fields moved to where f32 has them, a value is only a power of two off. Tensor cores ignore TF32's low bits.
+  // With its fields moved to where f32 has them, a value is only a power of two off. Tensor cores ignore TF32's low
+  // bits.
   const int spare = type.bits - format.bits();
   const int shift = 23 - format.fraction_bits;
   const float scale = std::ldexp(negates ? -1.0F : 1.0F, 127 - format.bias());
   const auto magnitude_bits = static_cast<uint32_t>(format.sign() - 1);
-  const uint32_t first_special = format == format::e4m3 ? magnitude_bits : magnitude_bits >> format.fraction_bits << format.fraction_bits;
+  const uint32_t first_special =
+      format == format::e4m3 ? magnitude_bits : magnitude_bits >> format.fraction_bits << format.fraction_bits;
   const uint32_t special = format == format::e4m3 ? 0x7FC00000 : 0x7F800000;
   const int32_t least = 1 - format.bias();
   const int sign_shift = 32 - type.bits;
   uint32_t wild = 0;
   for (size_t i = 0; i < words.size(); ++i) {
     const uint32_t magnitude = (words[i] >> spare) & magnitude_bits;
-    const uint32_t moved = ((words[i] << sign_shift) & 0x80000000) | (magnitude << shift) | (magnitude >= first_special ? special : 0);
+    const uint32_t moved =
+        ((words[i] << sign_shift) & 0x80000000) | (magnitude << shift) | (magnitude >= first_special ? special : 0);
     values[i] = std::bit_cast<float>(moved) * scale;
     const int32_t exponent = std::max(static_cast<int32_t>(magnitude >> format.fraction_bits) + least - 1, least);
     exponents[i] = magnitude == 0 ? no_exponent : exponent;
-    wild |= static_cast<uint32_t>(magnitude >= first_special) | (static_cast<uint32_t>(magnitude != 0) & static_cast<uint32_t>(std::abs(exponent) > tame_exponent));
+    wild |= static_cast<uint32_t>(magnitude >= first_special) |
+            (static_cast<uint32_t>(magnitude != 0) & static_cast<uint32_t>(std::abs(exponent) > tame_exponent));
   }
   return wild == 0;
 }
@@ -172,9 +185,11 @@ void multiply_integers(const Product& product, const Matrix& a, const Matrix& b,
         const uint32_t left = a.words[(row * a.columns) + depth];
         const uint32_t right = b.words[(depth * b.columns) + column];
         const auto number = [](uint32_t bits, const ptx::Type& type) {
-          return type.is_signed() ? static_cast<int32_t>(bits << (32 - type.bits)) >> (32 - type.bits) : static_cast<int32_t>(bits);
+          return type.is_signed() ? static_cast<int32_t>(bits << (32 - type.bits)) >> (32 - type.bits)
+                                  : static_cast<int32_t>(bits);
         };
-        sum += product.a == ptx::b32 ? std::popcount(product.uses_xor ? left ^ right : left & right) : number(left, product.a) * number(right, product.b);
+        sum += product.a == ptx::b32 ? std::popcount(product.uses_xor ? left ^ right : left & right)
+                                     : number(left, product.a) * number(right, product.b);
       }
       word = static_cast<uint32_t>(product.saturates ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum);
     }
@@ -182,7 +197,9 @@ void multiply_integers(const Product& product, const Matrix& a, const Matrix& b,
 }
 
 void multiply_doubles(const Matrix& a, const Matrix& b, Matrix& sums) {
-  const auto at = [](const Matrix& matrix, int row, int column) { return load<double>(&matrix.words[2 * ((row * matrix.columns) + column)]); };
+  const auto at = [](const Matrix& matrix, int row, int column) {
+    return load<double>(&matrix.words[2 * ((row * matrix.columns) + column)]);
+  };
   for (int row = 0; row < sums.rows; ++row) {
     for (int column = 0; column < sums.columns; ++column) {
       double sum = at(sums, row, column);
@@ -216,15 +233,19 @@ void TensorCore::prepare(const Product& product) {
 void TensorCore::multiply_floats(const Product& product) {
   left_.decode(a, product.a, product.negates);
   // Hopper has no mma.sync of 8-bit floats. ptxas widens them to f16, and takes two of each four depths at a time.
-  const bool is_widened = product.a.bits == 8 && product.architecture >= 90 && product.instruction == ProductInstruction::mma;
+  const bool is_widened =
+      product.a.bits == 8 && product.architecture >= 90 && product.instruction == ProductInstruction::mma;
   const bool is_scalar = product.instruction == ProductInstruction::volta_mma;
-  const auto from_word = [&](uint32_t word) { return product.c == ptx::f32 ? std::bit_cast<float>(word) : static_cast<float>(value_of(word, format::f16)); };
+  const auto from_word = [&](uint32_t word) {
+    return product.c == ptx::f32 ? std::bit_cast<float>(word) : static_cast<float>(value_of(word, format::f16));
+  };
   std::vector<int> depths(a.columns);
   std::iota(depths.begin(), depths.end(), 0);
   if (is_widened) {
     std::ranges::stable_partition(depths, [](int depth) { return depth % 4 < 2; });
     for (Factor* factor : {&left_, &right_}) {
-      std::ranges::transform(factor->values, factor->exponents.begin(), [](float value) { return exponent_of(value, -14); });
+      std::ranges::transform(factor->values, factor->exponents.begin(),
+                             [](float value) { return exponent_of(value, -14); });
     }
   }
   const Adder adder = adder_for(product);
@@ -236,9 +257,13 @@ void TensorCore::multiply_floats(const Product& product) {
     std::ranges::transform(words, totals_.begin(), [&](uint32_t word) { return adds_last ? 0 : from_word(word); });
     const size_t first = static_cast<size_t>(row) * a.columns;
     for (size_t depth = 0; depth < depths.size(); depth += is_scalar ? 1 : adder.block) {
-      const Terms terms{.a = &left_.values[first], .a_exponents = &left_.exponents[first], .b = right_.values.data(),
-                        .b_exponents = right_.exponents.data(), .b_stride = totals_.size(),
-                        .depths = std::span(depths).subspan(depth, std::min<size_t>(adder.block, depths.size() - depth))};
+      const Terms terms{
+          .a = &left_.values[first],
+          .a_exponents = &left_.exponents[first],
+          .b = right_.values.data(),
+          .b_exponents = right_.exponents.data(),
+          .b_stride = totals_.size(),
+          .depths = std::span(depths).subspan(depth, std::min<size_t>(adder.block, depths.size() - depth))};
       if (is_scalar) {
         std::ranges::transform(totals_, std::span(right_.values).subspan(depth * totals_.size()), totals_.begin(),
                                [&](float total, float right) { return std::fma(terms.a[depth], right, total); });

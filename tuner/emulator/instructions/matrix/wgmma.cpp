@@ -32,7 +32,8 @@ struct GroupProduct {
 class OperandReader {
  public:
   OperandReader(Warp& warp, const Described& operand, const Type& type, Origin& origin)
-      : accessor_(warp, {.space = Space::shared, .through_async_proxy = true}, warp.order.epoch(Actor::product, all_lanes)),
+      : accessor_(warp, {.space = Space::shared, .through_async_proxy = true},
+                  warp.order.epoch(Actor::product, all_lanes)),
         descriptor_(warp.get(operand.descriptor, 0)),
         span_(descriptor_ >> 62 == 0 ? chunk : 256 >> (descriptor_ >> 62)),
         is_transposed_(operand.is_transposed),
@@ -109,7 +110,8 @@ void require_fence(Warp& warp, const GroupProduct& how) {
   const std::vector<uint32_t>& groups = warp.frame().product_groups;
   const auto is_ordinary = [&](const Slot& slot) { return groups[slot.number()] == 0; };
   if (!warp.has_fenced_products && (how.a_in_registers || std::ranges::any_of(how.sums.slots(), is_ordinary))) {
-    warp.fail(Status::wrong, "missing wgmma fence", 0, "starts a wgmma with no wgmma.fence since its registers were last written");
+    warp.fail(Status::wrong, "missing wgmma fence", 0,
+              "starts a wgmma with no wgmma.fence since its registers were last written");
   }
 }
 
@@ -155,13 +157,15 @@ void multiply(Warp& last, const GroupProduct& how) {
 }
 
 void start_product(Decoder& decoder) {
-  GroupProduct how{.product = {.instruction = ProductInstruction::wgmma, .architecture = 90}, .shape = take_shape(decoder)};
+  GroupProduct how{.product = {.instruction = ProductInstruction::wgmma, .architecture = 90},
+                   .shape = take_shape(decoder)};
   Product& product = how.product;
   product.c = product.d = decoder.take_type();
   product.a = take_factor_type(decoder);
   product.b = take_factor_type(decoder);
   take_integer_modifiers(decoder, product);
-  decoder.require(how.shape.m == 64 && how.shape.k * product.a.bits == 256 && product.a.bits >= 8 && product.a.bits <= 32);
+  decoder.require(how.shape.m == 64 && how.shape.k * product.a.bits == 256 && product.a.bits >= 8 &&
+                  product.a.bits <= 32);
   const Shape share{.m = rows_per_warp, .n = how.shape.n, .k = how.shape.k};
   how.sums = Fragment(decoder, Part::sums, share, product.d).result(decoder, 0);
   if (decoder.operand(1).kind == ptx::Operand::Kind::vector) {
@@ -201,10 +205,12 @@ void wgmma(Decoder& decoder) {
   } else if (decoder.take("commit_group")) {
     decoder.emit([](Warp& warp) { warp.order.commit(Actor::product, all_lanes); }, together);
   } else if (decoder.take("wait_group")) {
-    decoder.emit([pending = decoder.constant(0)](Warp& warp) {
-      warp.order.wait(Actor::product, all_lanes, pending);
-      warp.has_fenced_products = warp.has_fenced_products && pending > 0;
-    }, together);
+    decoder.emit(
+        [pending = decoder.constant(0)](Warp& warp) {
+          warp.order.wait(Actor::product, all_lanes, pending);
+          warp.has_fenced_products = warp.has_fenced_products && pending > 0;
+        },
+        together);
   } else {
     decoder.require(decoder.take("mma_async"));
     start_product(decoder);

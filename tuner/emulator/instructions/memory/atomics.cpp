@@ -16,8 +16,8 @@ struct Atomic {
   Payload result;
 };
 
-void update(Warp& warp, const Atomic& atomic, Accessor& accessor, int lane, const Place& place, const Payload::Bytes& operand,
-            const Payload::Bytes& replacement) {
+void update(Warp& warp, const Atomic& atomic, Accessor& accessor, int lane, const Place& place,
+            const Payload::Bytes& operand, const Payload::Bytes& replacement) {
   const size_t size = atomic.operand.bytes();
   Payload::Bytes marks{};
   const Origin* origin = atomic.operand.gather_marks(warp, lane, marks);
@@ -49,10 +49,12 @@ void run(Warp& warp, const Atomic& atomic, bool returns) {
   uint64_t seen = 0;
   for (const int lane : Lanes{warp.active()}) {
     // Each lane's release moves the warp's clock on.
-    Accessor accessor(warp, {.space = atomic.address.space, .strength = Strength::strong, .scope = atomic.semantics.scope});
+    Accessor accessor(warp,
+                      {.space = atomic.address.space, .strength = Strength::strong, .scope = atomic.semantics.scope});
     const Place place = accessor.locate(lane, addresses[lane], size, size, true);
     if (place.region->space == Space::local) {
-      warp.fail(Status::crashed, "wrong memory space", lane, fmt::format("gives {} an address in local memory", warp.instruction().opcode));
+      warp.fail(Status::crashed, "wrong memory space", lane,
+                fmt::format("gives {} an address in local memory", warp.instruction().opcode));
     }
     if (returns) {
       atomic.semantics.subscribe(warp, lane, place);
@@ -60,7 +62,8 @@ void run(Warp& warp, const Atomic& atomic, bool returns) {
     std::memcpy(olds[lane].data(), place.bytes, size);
     const bool is_unwritten = !place.is_written(size);
     const bool writes = atomic.combine || std::memcmp(place.bytes, operands[lane].data(), size) == 0;
-    const std::optional<Origin> origin = is_unwritten ? std::optional(accessor.origin_of(lane, place, size)) : std::nullopt;
+    const std::optional<Origin> origin =
+        is_unwritten ? std::optional(accessor.origin_of(lane, place, size)) : std::nullopt;
     update(warp, atomic, accessor, lane, place, operands[lane], replacements[lane]);
     atomic.result.mark_all(warp, lane, origin);
     if (writes) {
@@ -136,6 +139,8 @@ void fence(Decoder& decoder) {
 
 }  // namespace
 
-void add_atomics(InstructionSet& set) { set.insert({{"atom", atomic}, {"red", atomic}, {"fence", fence}, {"membar", fence}}); }
+void add_atomics(InstructionSet& set) {
+  set.insert({{"atom", atomic}, {"red", atomic}, {"fence", fence}, {"membar", fence}});
+}
 
 }  // namespace tiletune::emulator

@@ -40,7 +40,8 @@ void copy(Decoder& decoder) {
     decoder.reject("the size must be 4, 8 or 16");
   }
   const ptx::Operand& amount = decoder.operand(operands > 3 ? 3 : 2);
-  const bool is_predicated = amount.kind == ptx::Operand::Kind::reg && decoder.source_function().register_bits[amount.index] == 1;
+  const bool is_predicated =
+      amount.kind == ptx::Operand::Kind::reg && decoder.source_function().register_bits[amount.index] == 1;
   const Copy decoded{.to = decoder.address(0, Space::shared),
                      .from = decoder.address(1, Space::global),
                      .amount = decoder.source(amount, is_predicated ? ptx::pred : ptx::b32, Role::address),

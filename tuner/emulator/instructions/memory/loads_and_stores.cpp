@@ -39,7 +39,8 @@ void load_strong(Warp& warp, const Move& load, bool is_flag) {
   uint64_t seen = 0;
   for (const int lane : Lanes{warp.active()}) {
     const Place place = accessor.locate(lane, addresses[lane], size, size, false);
-    accessor.set_strength(is_flag || place.region->space != Space::shared ? Strength::strong : Strength::plain_volatile);
+    accessor.set_strength(is_flag || place.region->space != Space::shared ? Strength::strong
+                                                                          : Strength::plain_volatile);
     load.semantics.subscribe(warp, lane, place);
     accessor.check_read(lane, place, size);
     std::memcpy(bytes[lane].data(), place.bytes, size);
@@ -64,11 +65,16 @@ void load(Decoder& decoder) {
   const bool is_volatile = decoder.take("volatile");
   const Semantics semantics = take_order(decoder, is_volatile);
   const Space space = decoder.take_space();
-  const Access access{.space = space, .scope = semantics.scope, .is_non_coherent = decoder.take("nc") || decoder.name() == "ldu"};
+  const Access access{
+      .space = space, .scope = semantics.scope, .is_non_coherent = decoder.take("nc") || decoder.name() == "ldu"};
   take_cache_hints(decoder);
-  const Move transfer{.address = decoder.address(1, space), .payload = Payload(decoder).result(decoder, 0), .access = access, .semantics = semantics};
+  const Move transfer{.address = decoder.address(1, space),
+                      .payload = Payload(decoder).result(decoder, 0),
+                      .access = access,
+                      .semantics = semantics};
   if (semantics.is_strong) {
-    const bool is_flag = !is_volatile || is_polled(decoder.kernel().module(), decoder.source_function(), decoder.position());
+    const bool is_flag =
+        !is_volatile || is_polled(decoder.kernel().module(), decoder.source_function(), decoder.position());
     decoder.emit([=](Warp& warp) { load_strong(warp, transfer, is_flag); });
     return;
   }
@@ -87,7 +93,8 @@ void store_each(Warp& warp, const Move& store, Size size, Accessor& accessor, Pr
     const Place place = accessor.locate(lane, addresses[lane], size, size, true);
     prepare(lane, place);
     Payload::Bytes marks;
-    if (const Origin* origin = warp.has_marks() ? store.payload.gather_marks(warp, lane, marks) : nullptr) [[unlikely]] {
+    if (const Origin* origin = warp.has_marks() ? store.payload.gather_marks(warp, lane, marks) : nullptr)
+        [[unlikely]] {
       accessor.write(lane, place, bytes[lane].data(), size, marks.data(), *origin);
     } else {
       accessor.write(lane, place, bytes[lane].data(), size);
@@ -104,13 +111,16 @@ void store(Decoder& decoder) {
   const Semantics semantics = take_order(decoder, is_volatile);
   const Space space = decoder.take_space();
   take_cache_hints(decoder);
-  const Move transfer{.address = decoder.address(0, space), .payload = Payload(decoder).source(decoder, 1),
-                          .access = {.space = space, .scope = semantics.scope}, .semantics = semantics};
+  const Move transfer{.address = decoder.address(0, space),
+                      .payload = Payload(decoder).source(decoder, 1),
+                      .access = {.space = space, .scope = semantics.scope},
+                      .semantics = semantics};
   if (semantics.is_strong) {
     decoder.emit([=](Warp& warp) {
       Accessor accessor(warp, transfer.access);
       store_each(warp, transfer, transfer.payload.bytes(), accessor, [&](int lane, const Place& place) {
-        const bool is_flag = !is_volatile || place.region->space != Space::shared || warp.order.has_fenced_since_barrier(lane);
+        const bool is_flag =
+            !is_volatile || place.region->space != Space::shared || warp.order.has_fenced_since_barrier(lane);
         accessor.set_strength(is_flag ? Strength::strong : Strength::plain_volatile);
         semantics.publish(warp, lane, place, false);
       });
@@ -145,7 +155,8 @@ void test_space(Decoder& decoder) {
     for (const int lane : Lanes{warp.active()}) {
       const uint64_t value = warp.get(address, lane);
       const uint32_t block = static_cast<uint32_t>(value) >> rank_shift;
-      const bool is_elsewhere = space == Space::shared && block != 0 && block != static_cast<uint32_t>(warp.block().rank) + 1;
+      const bool is_elsewhere =
+          space == Space::shared && block != 0 && block != static_cast<uint32_t>(warp.block().rank) + 1;
       warp.set(result, lane, to_word((value >> window_shift) == (window_of(space) >> window_shift) && !is_elsewhere));
     }
   });
@@ -154,7 +165,9 @@ void test_space(Decoder& decoder) {
 void map_address(Decoder& decoder) {
   decoder.take_space();  // Either way, the rank is in the same bits.
   with_word(decoder.take_type().bits, [&]<class T>(T) {
-    lanewise(decoder, [](T address, uint32_t rank) -> T { return (address & ~(T{0xFF} << rank_shift)) | (((rank + 1) & 0xFF) << rank_shift); });
+    lanewise(decoder, [](T address, uint32_t rank) -> T {
+      return (address & ~(T{0xFF} << rank_shift)) | (((rank + 1) & 0xFF) << rank_shift);
+    });
   });
 }
 
@@ -188,8 +201,17 @@ void create_policy(Decoder& decoder) {
 }  // namespace
 
 void add_loads_and_stores(InstructionSet& set) {
-  set.insert({{"ld", load}, {"ldu", load}, {"st", store}, {"cvta", convert_address}, {"isspacep", test_space}, {"mapa", map_address},
-              {"getctarank", get_rank}, {"prefetch", advise}, {"prefetchu", advise}, {"applypriority", advise}, {"createpolicy", create_policy}});
+  set.insert({{"ld", load},
+              {"ldu", load},
+              {"st", store},
+              {"cvta", convert_address},
+              {"isspacep", test_space},
+              {"mapa", map_address},
+              {"getctarank", get_rank},
+              {"prefetch", advise},
+              {"prefetchu", advise},
+              {"applypriority", advise},
+              {"createpolicy", create_policy}});
 }
 
 }  // namespace tiletune::emulator

@@ -38,9 +38,14 @@ void initialise(Decoder& decoder, const Address& address) {
       Epoch loads = barrier.loads;
       if (loads.cluster == 0) {
         const int number = warp.block().cluster->memory_barriers++;
-        loads = {.cluster = warp.thread(0).cluster, .lanes = lane_bit(number % warp_size), .row = row_of(number / warp_size, Actor::mbarrier)};
+        loads = {.cluster = warp.thread(0).cluster,
+                 .lanes = lane_bit(number % warp_size),
+                 .row = row_of(number / warp_size, Actor::mbarrier)};
       }
-      barrier = {.expected = static_cast<int>(arrivals), .pending = static_cast<int>(arrivals), .loads = loads, .is_valid = true};
+      barrier = {.expected = static_cast<int>(arrivals),
+                 .pending = static_cast<int>(arrivals),
+                 .loads = loads,
+                 .is_valid = true};
     }
   });
 }
@@ -48,9 +53,11 @@ void initialise(Decoder& decoder, const Address& address) {
 void invalidate(Decoder& decoder, const Address& address) {
   decoder.emit([address](Warp& warp) {
     const PerLane<uint64_t> addresses = addresses_of(warp, address);
-    for_each_class(warp.active(), [&](int lane) { return addresses[lane]; }, [&](uint64_t at, LaneMask lanes) {
-      BarrierUse(warp, first_lane(lanes), at, address.space).state().is_valid = false;
-    });
+    for_each_class(
+        warp.active(), [&](int lane) { return addresses[lane]; },
+        [&](uint64_t at, LaneMask lanes) {
+          BarrierUse(warp, first_lane(lanes), at, address.space).state().is_valid = false;
+        });
   });
 }
 
@@ -58,7 +65,8 @@ void change_bytes(Decoder& decoder, const Address& address, int sign) {
   decoder.emit([=, bytes = decoder.source(1, b32, Role::address)](Warp& warp) {
     const PerLane<uint64_t> addresses = addresses_of(warp, address);
     for (const int lane : Lanes{warp.active()}) {
-      BarrierUse(warp, lane, addresses[lane], address.space).expect_bytes(sign * static_cast<int64_t>(warp.get(bytes, lane)));
+      BarrierUse(warp, lane, addresses[lane], address.space)
+          .expect_bytes(sign * static_cast<int64_t>(warp.get(bytes, lane)));
     }
   });
 }
@@ -79,7 +87,8 @@ void arrive_together(Warp& warp, const Arrival& how, uint64_t address, LaneMask 
     uses.emplace_back(warp, lane, address, how.address.space);
   }
   MemoryBarrier& state = uses.front().state();
-  how.is_relaxed ? warp.order.release_fenced(lanes, Scope::block, state.gathered) : warp.order.release(lanes, state.gathered);
+  how.is_relaxed ? warp.order.release_fenced(lanes, Scope::block, state.gathered)
+                 : warp.order.release(lanes, state.gathered);
   auto use = uses.begin();
   for (const int lane : Lanes{lanes}) {
     const auto amount = static_cast<int64_t>(warp.get(how.amount, lane));
@@ -95,17 +104,20 @@ void arrive_together(Warp& warp, const Arrival& how, uint64_t address, LaneMask 
 }
 
 void arrive(Decoder& decoder, Space space, bool drops, bool is_relaxed) {
-  const Arrival how{.address = decoder.address(1, space),
-                    .amount = decoder.source(decoder.operand_count() > 2 ? decoder.operand(2) : ptx::Operand{.value = 1}, b32, Role::address),
-                    .token = decoder.result(0, b64),
-                    .counts_bytes = decoder.take("expect_tx"),
-                    .drops = drops,
-                    .must_not_complete = decoder.take("noComplete"),
-                    .is_relaxed = is_relaxed};
+  const Arrival how{
+      .address = decoder.address(1, space),
+      .amount = decoder.source(decoder.operand_count() > 2 ? decoder.operand(2) : ptx::Operand{.value = 1}, b32,
+                               Role::address),
+      .token = decoder.result(0, b64),
+      .counts_bytes = decoder.take("expect_tx"),
+      .drops = drops,
+      .must_not_complete = decoder.take("noComplete"),
+      .is_relaxed = is_relaxed};
   decoder.emit([how](Warp& warp) {
     const PerLane<uint64_t> addresses = addresses_of(warp, how.address);
-    for_each_class(warp.active(), [&](int lane) { return addresses[lane]; },
-                   [&](uint64_t address, LaneMask lanes) { arrive_together(warp, how, address, lanes); });
+    for_each_class(
+        warp.active(), [&](int lane) { return addresses[lane]; },
+        [&](uint64_t address, LaneMask lanes) { arrive_together(warp, how, address, lanes); });
   });
 }
 
@@ -128,11 +140,12 @@ void wait(Decoder& decoder, Space space, bool may_block, bool is_relaxed) {
     if (decoder.operand_count() > 3) {
       decoder.operand(3);  // How long it would like to wait. Here that is until nothing else can run.
     }
-    decoder.emit([address = decoder.address(1, space), phase = decoder.source(2, phase_type, Role::address)](Warp& warp) {
-      for_each_question(warp, address, phase, [&](MemoryBarrier& state, LaneMask lanes, bool is_over) {
-        warp.park(is_over ? 0 : lanes, Wait::mbarrier, &state);
-      });
-    });
+    decoder.emit(
+        [address = decoder.address(1, space), phase = decoder.source(2, phase_type, Role::address)](Warp& warp) {
+          for_each_question(warp, address, phase, [&](MemoryBarrier& state, LaneMask lanes, bool is_over) {
+            warp.park(is_over ? 0 : lanes, Wait::mbarrier, &state);
+          });
+        });
   }
   decoder.emit([=, address = decoder.address(1, space), phase = decoder.source(2, phase_type, Role::address),
                 result = decoder.result(0, ptx::pred)](Warp& warp) {
@@ -150,7 +163,8 @@ void wait(Decoder& decoder, Space space, bool may_block, bool is_relaxed) {
 }
 
 void mbarrier(Decoder& decoder) {
-  const int operation = decoder.choose({"init", "inval", "expect_tx", "complete_tx", "arrive", "arrive_drop", "test_wait", "try_wait", "pending_count"});
+  const int operation = decoder.choose(
+      {"init", "inval", "expect_tx", "complete_tx", "arrive", "arrive_drop", "test_wait", "try_wait", "pending_count"});
   const Semantics semantics = take_semantics(decoder);
   const bool is_relaxed = semantics.is_strong && !semantics.acquires && !semantics.releases;
   const Space space = decoder.take_space();
@@ -224,14 +238,16 @@ void decode_asynchronous_store(Decoder& decoder, bool reduces) {
   const Combiner combiner = reduces ? take_combiner(decoder) : nullptr;
   const Payload payload = Payload(decoder).source(decoder, 1);
   decoder.require(payload.bytes() <= 16);
-  decoder.emit([=, combine = reduces ? combiner(payload.type()) : nullptr, to = decoder.address(0, space), at = decoder.address(2, space)](Warp& warp) {
+  decoder.emit([=, combine = reduces ? combiner(payload.type()) : nullptr, to = decoder.address(0, space),
+                at = decoder.address(2, space)](Warp& warp) {
     const PerLane<uint64_t> addresses = addresses_of(warp, to);
     const PerLane<uint64_t> barriers = addresses_of(warp, at);
     PerLane<Payload::Bytes> bytes;
     payload.gather(warp, bytes);
     for (const int lane : Lanes{warp.active()}) {
       BarrierUse barrier(warp, lane, barriers[lane], space);
-      Accessor accessor(warp, {.space = space, .strength = reduces ? Strength::strong : Strength::weak}, barrier.begin_copy());
+      Accessor accessor(warp, {.space = space, .strength = reduces ? Strength::strong : Strength::weak},
+                        barrier.begin_copy());
       const Place place = accessor.locate(lane, addresses[lane], payload.bytes(), payload.bytes(), true);
       Payload::Bytes marks{};
       if (const Origin* origin = payload.gather_marks(warp, lane, marks)) {

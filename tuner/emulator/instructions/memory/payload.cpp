@@ -18,7 +18,8 @@ void with_element(const Type& type, Visit visit) {
 
 }  // namespace
 
-Payload::Payload(Decoder& decoder) : count_(size_t{1} << (1 + decoder.take_one_of({"v2", "v4", "v8"}))), type_(decoder.take_type()) {
+Payload::Payload(Decoder& decoder)
+    : count_(size_t{1} << (1 + decoder.take_one_of({"v2", "v4", "v8"}))), type_(decoder.take_type()) {
   if (type_.bits == 128) {
     type_ = ptx::b64;
     count_ *= 2;

@@ -13,7 +13,9 @@ enum class Operation : uint8_t { add, min, max, bit_and, bit_or, bit_xor, inc, d
 
 uint64_t combine_floats(Operation operation, FloatFormat format, uint64_t old, uint64_t operand, Space space) {
   // In global memory, an f32 addition flushes subnormals.
-  const auto settled = [&](uint64_t bits) { return format == ptx::format::f32 && space == Space::global ? flushed(bits, format) : bits; };
+  const auto settled = [&](uint64_t bits) {
+    return format == ptx::format::f32 && space == Space::global ? flushed(bits, format) : bits;
+  };
   const double a = value_of(settled(old), format);
   const double b = value_of(settled(operand), format);
   if (operation == Operation::add) {
@@ -47,7 +49,9 @@ Wide combine_integers(Operation operation, Wide a, Wide b) {
 }
 
 /// A flag in shared memory reaches no further than its cluster, whose memory the next one is given.
-Scope reach(Scope scope, const Place& place) { return place.region->space == Space::shared ? std::min(scope, Scope::cluster) : scope; }
+Scope reach(Scope scope, const Place& place) {
+  return place.region->space == Space::shared ? std::min(scope, Scope::cluster) : scope;
+}
 
 }  // namespace
 
@@ -57,9 +61,9 @@ std::optional<Scope> take_scope(Decoder& decoder) {
 }
 
 void take_cache_hints(Decoder& decoder) {
-  while (decoder.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1::evict_normal", "L1::evict_unchanged", "L1::evict_first",
-                              "L1::evict_last", "L1::no_allocate", "L2::evict_normal", "L2::evict_first", "L2::evict_last",
-                              "L2::64B", "L2::128B", "L2::256B"}) >= 0) {
+  while (decoder.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1::evict_normal", "L1::evict_unchanged",
+                              "L1::evict_first", "L1::evict_last", "L1::no_allocate", "L2::evict_normal",
+                              "L2::evict_first", "L2::evict_last", "L2::64B", "L2::128B", "L2::256B"}) >= 0) {
   }
   if (decoder.take("L2::cache_hint")) {
     decoder.operand(decoder.operand_count() - 1);
@@ -68,7 +72,10 @@ void take_cache_hints(Decoder& decoder) {
 
 Semantics take_semantics(Decoder& decoder) {
   const int order = decoder.take_one_of({"relaxed", "acquire", "release", "acq_rel"});
-  return {.is_strong = order >= 0, .acquires = order == 1 || order == 3, .releases = order >= 2, .scope = take_scope(decoder).value_or(Scope::gpu)};
+  return {.is_strong = order >= 0,
+          .acquires = order == 1 || order == 3,
+          .releases = order >= 2,
+          .scope = take_scope(decoder).value_or(Scope::gpu)};
 }
 
 void Semantics::subscribe(Warp& warp, int lane, const Place& place) const {
@@ -85,7 +92,8 @@ void Semantics::publish(Warp& warp, int lane, const Place& place, bool continues
 }
 
 Combiner take_combiner(Decoder& decoder) {
-  const auto operation = static_cast<Operation>(decoder.choose({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch"}));
+  const auto operation =
+      static_cast<Operation>(decoder.choose({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch"}));
   decoder.take("noftz");  // 16-bit types are never flushed.
   return [operation](const Type& type) -> Combine {
     return [operation, type](uint64_t old, uint64_t operand, Space space) {
@@ -93,12 +101,14 @@ Combiner take_combiner(Decoder& decoder) {
       if (type.is_float() && operation <= Operation::max) {
         return combine_floats(operation, type.format, old, operand, space);
       }
-      return static_cast<uint64_t>(combine_integers(operation, extended(old, bits, type.is_signed()), extended(operand, bits, type.is_signed())));
+      return static_cast<uint64_t>(combine_integers(operation, extended(old, bits, type.is_signed()),
+                                                    extended(operand, bits, type.is_signed())));
     };
   };
 }
 
-void reduce_into(Accessor& accessor, int lane, const Place& place, const std::byte* data, size_t bytes, int element_bytes, const Combine& combine) {
+void reduce_into(Accessor& accessor, int lane, const Place& place, const std::byte* data, size_t bytes,
+                 int element_bytes, const Combine& combine) {
   std::array<std::byte, 16> combined{};
   for (size_t at = 0; at < bytes; at += element_bytes) {
     uint64_t old = 0;

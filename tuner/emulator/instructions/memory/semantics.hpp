@@ -47,6 +47,7 @@ using Combiner = std::function<Combine(const Type&)>;
 Combiner take_combiner(Decoder& decoder);
 
 /// Combines up to 16 bytes into memory, an element at a time, as one strong access.
-void reduce_into(Accessor& accessor, int lane, const Place& place, const std::byte* data, size_t bytes, int element_bytes, const Combine& combine);
+void reduce_into(Accessor& accessor, int lane, const Place& place, const std::byte* data, size_t bytes,
+                 int element_bytes, const Combine& combine);
 
 }  // namespace tiletune::emulator
