@@ -27,7 +27,7 @@ vendor::Call prepare_vendor_call(const VendorCall& call, const Problem& problem,
       throw std::runtime_error(refusal->reason);
     }
     return std::get<vendor::Call>(std::move(prepared));
-  } catch (const std::runtime_error& error) {
+  } catch (const std::exception& error) {
     throw Fault(Status::unsupported, error.what());
   }
 }
@@ -109,7 +109,7 @@ std::vector<std::function<void()>> Bench::bind(const Job& job, const Workspace& 
       steps.emplace_back([library, buffers, failure] {
         try {
           library(buffers.operands);
-        } catch (const std::runtime_error& error) {
+        } catch (const std::exception& error) {
           throw Fault(failure, error.what());
         }
       });

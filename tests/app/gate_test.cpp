@@ -21,7 +21,9 @@ TEST(Gate, ReachesEveryDefaultTilingOfEveryStrategyOnAThoroughProblem) {
       std::vector<Candidate> candidates = list_candidates(problem, device, agenda.selection);
       agenda.thin_out(problem, candidates);
       for (const Candidate& candidate : candidates) {
-        if (candidate.plan && candidate.plan->thorough) {
+        // The largest tilings do not fit an L40S.
+        const bool too_large = device.architecture == 89 && candidate.result.reason.ends_with("the limit is 99");
+        if (too_large || (candidate.plan && candidate.plan->thorough)) {
           reached.insert(candidate.result.strategy + " " + candidate.result.tiling);
         }
       }
@@ -52,9 +54,10 @@ TEST_F(Cli, RandomProblemsPassOnTheOlderArchitectures) {
 
 TEST_F(Cli, LongTf32SumsPassOnAnA100) {
   // Truncation takes the worst of these sums past 16 + √k / 8.
-  const Outcome outcome =
-      tiletune({"check", "matmul dtype=tf32 m=64 n=64 k=65536", "--device", "emulator:sm_80", "--strategy",
-                "matmul.mma", "--tiling", "rows=64,columns=64,split_waves=0", "--exhaustive"});
+  const Outcome outcome = tiletune(
+      {"check", "matmul dtype=tf32 m=64 n=64 k=65536", "--device", "emulator:sm_80", "--strategy", "matmul.mma",
+       "--tiling", "rows=64,columns=64,plane_rows=32,plane_columns=32,depth_bytes=128,stages=4,split_waves=0",
+       "--exhaustive"});
   EXPECT_EQ(outcome.code, 0) << outcome.out;
 }
 

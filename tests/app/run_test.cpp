@@ -123,7 +123,8 @@ TEST_F(Runs, CtrlCLosesNothingAndLeavesNoProcess) { interrupt_and_resume(SIGINT,
 TEST_F(Runs, KillLosesNothingAndLeavesNoProcess) { interrupt_and_resume(SIGKILL, -SIGKILL); }
 
 TEST_F(Runs, AWorkerInAnEndlessKernelDiesWithItsParent) {
-  write("k.cu", R"(__global__ void k(float* c) { printf("started\n"); fflush(nullptr); while (true) {} })");
+  write("k.cu", R"(#include <cstdio>
+__global__ void k(float* c) { printf("started\n"); while (true) { __nanosleep(1); } })");
   write(
       "k.json",
       R"({"name": "k", "op": "matmul", "source": "k.cu", "launches": [{"kernel": "k", "grid": 1, "block": 1, "args": ["c"]}]})");

@@ -142,6 +142,15 @@ TEST_F(Publishing, PassesFromFlagToFlag) {
   EXPECT_EQ(words[199], 7);
 }
 
+TEST_F(Sanitizer, WhoeverDrawsTheLastTicketMayResetTheCounter) {
+  const auto reset_if = [&](const std::string& condition) {
+    return run("atom.add.u32 r0, [words], 1; " + condition + " @p0 st.global.u32 [words], 0;", 1, 4);
+  };
+  EXPECT_EQ(reset_if("setp.eq.u32 p0, r0, 3;"), "");
+  EXPECT_THAT(reset_if("setp.eq.u32 p0, r0, 2;"), HasSubstr(race));
+  EXPECT_THAT(reset_if("setp.eq.u32 p0, block, 3;"), HasSubstr(race));
+}
+
 TEST_F(Sanitizer, AtomicsOfTooNarrowAScopeRace) {
   EXPECT_EQ(run("red.cta.add.u32 [words], 1;", 64, 1), "");
   EXPECT_THAT(run("red.cta.add.u32 [words], 1;", 1, 2), HasSubstr("race on global memory"));

@@ -77,7 +77,7 @@ std::vector<PlantedFault> bad_accesses() {
 
 std::vector<PlantedFault> bad_synchronisation() {
   return {
-      {"DropsTheBarrierAfterFilling", "strided", "__syncthreads();  // filled", "", "wrong", "shared array a_tile"},
+      {"DropsTheBarrierAfterFilling", "strided", "__syncthreads();  // filled", "", "wrong", "shared array [ab]_tile"},
       {"DropsTheBarrierAfterUsing", "strided", "__syncthreads();  // used", "", "wrong",
        "race on shared memory: at .*strided.cu:[0-9]+, thread .* the shared array ._tile at byte offset [0-9]+, which "
        "thread .* at .*strided.cu:[0-9]+"},

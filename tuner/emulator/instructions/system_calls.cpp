@@ -102,6 +102,7 @@ void print(Warp& warp, int lane) {
     at = end;
   }
   std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);  // The kernel may never end.
   give_back(warp, lane, arguments.count);
 }
 

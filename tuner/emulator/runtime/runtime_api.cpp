@@ -156,6 +156,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     properties->maxThreadsPerMultiProcessor = attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
     properties->sharedMemPerBlock = attribute(cudaDevAttrMaxSharedMemoryPerBlock);
     properties->sharedMemPerBlockOptin = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    properties->sharedMemPerMultiprocessor = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+    properties->cooperativeLaunch = attribute(cudaDevAttrCooperativeLaunch);
     properties->l2CacheSize = attribute(cudaDevAttrL2CacheSize);
   });
 }

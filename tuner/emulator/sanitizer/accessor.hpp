@@ -14,6 +14,8 @@ struct Access {
   Scope scope = Scope::gpu;
   bool through_async_proxy = false;
   bool is_non_coherent = false;  ///< ld.global.nc
+  bool is_update = false;        ///< A read-modify-write.
+  bool draws_ticket = false;
 };
 
 /// Checked bytes.
@@ -54,7 +56,8 @@ class Accessor {
                .site = warp.instruction().site,
                .row = epoch.row,
                .strength = access.strength,
-               .scope = access.scope},
+               .scope = access.scope,
+               .is_update = access.is_update},
         lanes_(epoch.lanes),
         address_mask_(window_of(access.space) != 0 ? UINT32_MAX : UINT64_MAX) {}
 

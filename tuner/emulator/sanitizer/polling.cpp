@@ -93,4 +93,18 @@ bool is_polled(const Module& module, const ptx::Function& function, size_t posit
   return false;
 }
 
+bool draws_ticket(const ptx::Function& function, size_t position) {
+  const std::vector<ptx::Instruction>& body = function.body;
+  std::set<int> drawn = written_by(body[position]);
+  for (size_t at = position + 1; at < std::min(position + longest_loop, body.size()); ++at) {
+    if (reads_any(body[at], drawn)) {
+      if (body[at].opcode.starts_with("setp.eq") || body[at].opcode.starts_with("setp.ne")) {
+        return true;
+      }
+      drawn.merge(written_by(body[at]));
+    }
+  }
+  return false;
+}
+
 }  // namespace tiletune::emulator

@@ -8,4 +8,7 @@ namespace tiletune::emulator {
 /// So is a copy of such a load that the compiler has peeled off in front of the loop.
 bool is_polled(const Module& module, const ptx::Function& function, size_t position);
 
+/// Whether the atomic at `position` draws a ticket: its result is tested for equality, to learn who came last.
+bool draws_ticket(const ptx::Function& function, size_t position);
+
 }  // namespace tiletune::emulator

@@ -105,8 +105,16 @@ void Accessor::check_strong(Cell& cell, int lane, size_t offset, bool writes, bo
     report_race(*rival, lane, offset, writes);
   }
 
+  if (writes && access_.draws_ticket) {
+    // It has observed the updates before it, so whatever follows it follows them, even without a fence.
+    cell.supersede(stamp_for(lane, true), [&](const Stamp& earlier) {
+      return earlier.writes && earlier.is_update && is_morally_strong(earlier, lane);
+    });
+    return;
+  }
+
   const auto is_alike = [&](const Stamp& other) {
-    return other.strength == stamp_.strength && other.scope == stamp_.scope;
+    return other.strength == stamp_.strength && other.scope == stamp_.scope && other.is_update == stamp_.is_update;
   };
   Stamp& last = cell.last(Cell::strong);
   if (last.cluster >= oldest_ && is_alike(last) && last.writes == writes &&

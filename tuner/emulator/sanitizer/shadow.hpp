@@ -26,6 +26,7 @@ struct Stamp {
   Strength strength : 2;
   Scope scope : 2;
   bool writes : 1;
+  bool is_update : 1;        ///< A read-modify-write.
   uint8_t lane_at_site : 5;  ///< Other lanes may have come later, from other sites.
 
   [[nodiscard]] Epoch epoch() const { return {.cluster = cluster, .clock = clock, .lanes = lanes, .row = row}; }
@@ -85,6 +86,13 @@ class Cell {
       earlier.push_back(last(list));
     }
     last(list) = stamp;
+  }
+
+  /// Adds a strong stamp, which stands for all those that are `needless(stamp)`.
+  template <class Predicate>
+  void supersede(const Stamp& stamp, Predicate needless) {
+    std::erase_if(more().earlier[strong], needless);
+    add(strong, stamp, needless);
   }
 
   /// For a write that is ordered after all that is here.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "tuner/emulator/instructions/memory/payload.hpp"
+#include "tuner/emulator/sanitizer/polling.hpp"
 
 // atom, red and the fences.
 namespace tiletune::emulator {
@@ -11,6 +12,7 @@ struct Atomic {
   Address address;
   Combine combine;  ///< Empty for a compare-and-swap.
   bool exchanges;
+  bool draws_ticket;
   Payload operand;
   Payload replacement;
   Payload result;
@@ -49,8 +51,11 @@ void run(Warp& warp, const Atomic& atomic, bool returns) {
   uint64_t seen = 0;
   for (const int lane : Lanes{warp.active()}) {
     // Each lane's release moves the warp's clock on.
-    Accessor accessor(warp,
-                      {.space = atomic.address.space, .strength = Strength::strong, .scope = atomic.semantics.scope});
+    Accessor accessor(warp, {.space = atomic.address.space,
+                             .strength = Strength::strong,
+                             .scope = atomic.semantics.scope,
+                             .is_update = true,
+                             .draws_ticket = atomic.draws_ticket});
     const Place place = accessor.locate(lane, addresses[lane], size, size, true);
     if (place.region->space == Space::local) {
       warp.fail(Status::crashed, "wrong memory space", lane,
@@ -98,6 +103,7 @@ void atomic(Decoder& decoder) {
                        .address = decoder.address(first, space),
                        .combine = swaps ? nullptr : combiner(form.type()),
                        .exchanges = exchanges,
+                       .draws_ticket = returns && draws_ticket(decoder.source_function(), decoder.position()),
                        .operand = form.source(decoder, first + 1),
                        .replacement = swaps ? form.source(decoder, first + 2) : form,
                        .result = returns ? form.result(decoder, 0) : form};
