@@ -61,7 +61,7 @@ struct Factors {
 
 /// Adds a link's products: to its row of y, to its row of x, or to w as [tap, input in group, output].
 #ifdef __x86_64__
-[[gnu::target_clones("default", "arch=haswell")]]
+[[gnu::target_clones("default", "avx2")]]
 #endif
 void add_link(const Conv& problem, const Link& link, const Factors& factors, Sums& sums) {
   const Conv::Axis& axis = problem.axes[2];

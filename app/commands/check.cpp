@@ -91,10 +91,24 @@ Usage usage_of(const std::string& strategy, const std::vector<Standing>& standin
   return usage;
 }
 
+std::vector<std::string> unverified_strategies(const std::vector<Standing>& standings) {
+  std::vector<std::string> gaps;
+  std::set<std::string> unverified;
+  for (const Standing& standing : standings) {
+    for (const Result& result : standing.results) {
+      if (result.status == Status::unverified && unverified.insert(result.strategy).second) {
+        gaps.push_back(
+            fmt::format("{} is unverified on {}: {}", result.strategy, standing.problem.name, result.reason));
+      }
+    }
+  }
+  return gaps;
+}
+
 /// Why the gate fails although no candidate did: something that was to be checked never ran.
 std::vector<std::string> find_gaps(const Selection& selection, const std::vector<Standing>& standings,
                                    const Shard& shard) {
-  std::vector<std::string> gaps;
+  std::vector<std::string> gaps = unverified_strategies(standings);
   bool has_own = false;
   for (const Strategy* strategy : selection.strategies) {
     if (strategy->manifest.empty()) {
@@ -113,15 +127,6 @@ std::vector<std::string> find_gaps(const Selection& selection, const std::vector
     } else if (usage.exercised_tilings.size() < usage.tilings.size()) {
       spdlog::warn("{} of the {} tilings of {} ran on no problem",
                    usage.tilings.size() - usage.exercised_tilings.size(), usage.tilings.size(), strategy->name);
-    }
-  }
-  std::set<std::string> unverified;
-  for (const Standing& standing : standings) {
-    for (const Result& result : standing.results) {
-      if (result.status == Status::unverified && unverified.insert(result.strategy).second) {
-        gaps.push_back(
-            fmt::format("{} is unverified on {}: {}", result.strategy, standing.problem.name, result.reason));
-      }
     }
   }
   std::set<std::string> settled;

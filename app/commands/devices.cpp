@@ -1,3 +1,5 @@
+#include <spdlog/spdlog.h>
+
 #include <set>
 
 #include "app/commands/commands.hpp"
@@ -17,11 +19,12 @@ namespace tiletune {
 namespace {
 
 template <class Find>
-std::string found_or_why_not(Find find) {
+std::string found_or_missing(Find find, std::set<std::string>& reasons) {
   try {
     return find();
   } catch (const MachineError& error) {
-    return fmt::format("missing: {}", error.what());
+    reasons.insert(error.what());
+    return "missing";
   }
 }
 
@@ -44,16 +47,17 @@ std::string details_of(const DeviceInfo& device) {
 Exit commands::devices(const Options& options) {
   GpuSurvey survey = find_gpus();
   std::vector<Record> devices;
+  std::set<std::string> reasons;
   if (survey.gpus.empty()) {
     devices.push_back({{"device", "cuda"},
-                       {"compiler", found_or_why_not([] { return nvrtc_version(find_toolkit(true)); })},
+                       {"compiler", found_or_missing([] { return nvrtc_version(find_toolkit(true)); }, reasons)},
                        {"details", "missing: " + survey.why_none}});
   }
   survey.gpus.push_back(find_device("cpu", options.threads));
   std::ranges::copy(describe_emulators(), std::back_inserter(survey.gpus));
   for (const DeviceInfo& device : survey.gpus) {
     devices.push_back({{"device", device.id},
-                       {"compiler", found_or_why_not([&] { return find_toolchain(device).name; })},
+                       {"compiler", found_or_missing([&] { return find_toolchain(device).name; }, reasons)},
                        {"details", details_of(device)}});
   }
 
@@ -70,6 +74,9 @@ Exit commands::devices(const Options& options) {
   }
   emit(options, options.format == "json" ? records_as_json({{"devices", devices}, {"libraries", libraries}})
                                          : records_as_text(devices) + "\n" + records_as_text(libraries));
+  for (const std::string& reason : reasons) {
+    spdlog::warn("{}", reason);
+  }
   return Exit::done;
 }
 

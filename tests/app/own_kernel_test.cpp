@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <pugixml.hpp>
 
 #include "tests/support/planted.hpp"

@@ -17,9 +17,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from performance_table import HERE, ROOT, output_of, publish
+from performance_table import HERE, ROOT, Json, output_of, publish
 
 SUITE = "headline"
 SANITIZERS = ["memcheck", "racecheck", "synccheck"]
@@ -47,24 +46,24 @@ class Run:
                 raise OutOfTimeError from None
         return subprocess.CompletedProcess(command, process.returncode, output)
 
-    def kept(self, name: str, make: Callable[[], Any]) -> Any:
+    def kept(self, name: str, make: Callable[[], Json]) -> Json:
         """What an earlier call left under this name, or else what `make` returns."""
         path = self.folder / f"{name}.json"
         if not path.exists():
             path.write_text(json.dumps(make()))
-        return json.loads(path.read_text())
+        return dict(json.loads(path.read_text()))
 
-    def verdicts(self, name: str, *arguments: str | Path) -> Any:
-        def make() -> Any:
+    def verdicts(self, name: str, *arguments: str | Path) -> Json:
+        def make() -> Json:
             done = self.call(self.tiletune, *arguments, "--device", "cuda", "--format", "json")
             if done.returncode not in (0, 1):
                 sys.exit(done.returncode)
-            return json.loads(done.stdout)
+            return dict(json.loads(done.stdout))
 
         return self.kept(name, make)
 
 
-def failures_in(results: Any) -> list[str]:
+def failures_in(results: Json) -> list[str]:
     return [
         f"{one['status']}: {one['strategy']} {one['tiling']} on {entry['name']}: {one['reason']}"
         for entry in results["problems"]
@@ -73,23 +72,23 @@ def failures_in(results: Any) -> list[str]:
     ]
 
 
-def gate_results(run: Run) -> Any:
+def gate_results(run: Run) -> Json:
     return run.verdicts("gate", "check")
 
 
-def headline_results(run: Run) -> Any:
+def headline_results(run: Run) -> Json:
     run.kept("machine", lambda: json.loads(output_of(run.tiletune, "devices", "--format", "json")))
     return run.verdicts(SUITE, "run", SUITE, "--db", run.folder / f"{SUITE}.db")
 
 
-def peer_times(run: Run) -> Any:
+def peer_times(run: Run) -> Json:
     problems = json.loads(output_of(run.tiletune, "list", SUITE, "--format", "json"))["problems"]
 
-    def time_some(first: int) -> Any:
+    def time_some(first: int) -> Json:
         given = json.dumps({"problems": problems[first : first + PEER_PROBLEMS_AT_ONCE]})
         done = run.call(sys.executable, HERE / "pytorch_times.py", "cuda", given=given)
         done.check_returncode()
-        return json.loads(done.stdout)
+        return dict(json.loads(done.stdout))
 
     shares = [
         run.kept(f"pytorch-{first}", partial(time_some, first))

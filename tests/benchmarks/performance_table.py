@@ -16,6 +16,8 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 
+Json = dict[str, Any]
+
 
 @dataclass
 class Row:
@@ -36,13 +38,13 @@ def output_of(*command: str | Path, given: str | None = None) -> str:
     return subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def family_of(problem: dict[str, Any]) -> str:
+def family_of(problem: Json) -> str:
     if problem["op"] == "conv" and problem["groups"] == problem["in_channels"] > 1:
         return "depthwise"
     return "top-k" if problem.get("fn", "").endswith("topk") else str(problem["op"])
 
 
-def row_of(entry: dict[str, Any], pytorch: dict[str, float]) -> Row:
+def row_of(entry: Json, pytorch: dict[str, float]) -> Row:
     gradient = entry["problem"].get("pass", "fwd")
     return Row(
         name=entry["name"] + ("" if gradient == "fwd" else f", {gradient}"),
@@ -81,7 +83,7 @@ def table_of(families: dict[str, list[Row]]) -> list[str]:
     return [*lines, means_of("all", [row for rows in families.values() for row in rows])]
 
 
-def publish(suite: str, kind: str, results: Any, pytorch: Any, machine: Any) -> None:
+def publish(suite: str, kind: str, results: Json, pytorch: Json, machine: Json) -> None:
     """Takes the JSON of `tiletune run`, of pytorch_times.py and of `tiletune devices`."""
     families = defaultdict(list)
     for entry in results["problems"]:

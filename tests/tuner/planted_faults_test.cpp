@@ -89,7 +89,7 @@ std::vector<PlantedFault> bad_synchronisation() {
        "if (x < 8) { __syncthreads(); __nanosleep(1); }\nelse { __nanosleep(1); __syncthreads(); }", "wrong",
        "divergent barrier"},
       {"Hangs", "strided", edge,
-       "while (m == 7 && n == 29) { sum += 1; asm volatile(\"\" : \"+f\"(sum)); } if (row < m && column < n) {",
+       R"(while (m == 7 && n == 29) { sum += 1; asm volatile("" : "+f"(sum)); } if (row < m && column < n) {)",
        "timeout", "hang: at .*strided.cu:@"},
       {"AddsToSharedMemoryWithoutAnAtomic", "atomic_split", "atomicAdd(&sums[threadIdx.x], sum);",
        "sums[threadIdx.x] += sum;", "wrong", "race on shared memory"},

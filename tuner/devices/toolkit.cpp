@@ -13,7 +13,7 @@
 
 namespace tiletune {
 
-std::span<const EmbeddedFile> embedded_wheel_list();
+std::span<const EmbeddedFile> embedded_wheel_list();  // NOLINT(misc-use-internal-linkage): the build generates it
 
 namespace {
 

@@ -94,7 +94,8 @@ int resident_blocks(const Card& card, const Kernel& kernel, int64_t threads, int
       std::min(card.warps_per_multiprocessor, warps_that_fit(kernel)) / ceil_div(threads, warp_size);
   const int64_t by_memory = (card.shared_bytes_per_block + reserved_shared_bytes) /
                             round_up(kernel.static_shared_bytes() + shared_bytes + reserved_shared_bytes, 128);
-  return static_cast<int>(std::min<int64_t>({by_warps, by_memory, card.blocks_per_multiprocessor}));
+  return static_cast<int>(
+      std::ranges::min(std::array<int64_t, 3>{by_warps, by_memory, card.blocks_per_multiprocessor}));
 }
 
 std::optional<LaunchRefusal> refusal_of(const Card& card, const Kernel& kernel, const LaunchConfig& config) {

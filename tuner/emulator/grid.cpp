@@ -151,7 +151,8 @@ int64_t Grid::run_round(Cluster& cluster) {
       const int64_t taken = warp.run(steps_per_turn);
       steps += taken;
       machine_.clock += taken;
-      if ((block.steps += taken) > config_.steps_per_block && warp.live() != 0) {
+      block.steps += taken;
+      if (block.steps > config_.steps_per_block && warp.live() != 0) {
         warp.fail(Status::timeout, "hang", first_lane(warp.groups().back().lanes),
                   "is still running after far more steps than the problem needs");
       }

@@ -55,6 +55,28 @@ std::vector<BoxRow> im2col_rows(const TensorMap& map, Position at, std::span<con
   return rows;
 }
 
+bool has_valid_sides(const TensorMap& map) {
+  for (int axis = 0; axis < map.rank(); ++axis) {
+    const bool has_side = map.is_im2col == 0 || axis < 2;
+    const int longest = map.is_im2col != 0 && axis == 1 ? 1024 : 256;
+    if (map.steps[axis] < 1 || map.steps[axis] > 8 || (has_side && (map.box[axis] < 1 || map.box[axis] > longest))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+int64_t box_elements(const TensorMap& map) {
+  int64_t elements = map.box[0];
+  if (map.is_im2col != 0) {
+    return elements * map.box[1];
+  }
+  for (int axis = 1; axis < map.rank(); ++axis) {
+    elements *= (map.box[axis] + map.steps[axis] - 1) / map.steps[axis];
+  }
+  return elements;
+}
+
 }  // namespace
 
 int TensorMap::element_bytes() const {
@@ -70,21 +92,14 @@ std::optional<std::string> TensorMap::broken_rule() const {
                                     [](uint64_t stride) { return stride % 16 != 0 || stride >> 40 != 0; })) {
     return "its address and strides must be multiples of 16 bytes, and the strides below 2^40";
   }
-  int64_t box_bytes = element_bytes();
-  for (int axis = 0; axis < rank(); ++axis) {
-    const bool has_side = is_im2col == 0 || axis < 2;
-    if (steps[axis] < 1 || steps[axis] > 8 ||
-        (has_side && (box[axis] < 1 || box[axis] > (is_im2col != 0 && axis == 1 ? 1024 : 256)))) {
-      return "a box spans 1 to 256 elements a side, in steps of 1 to 8";
-    }
-    box_bytes *=
-        !has_side ? 1 : (is_im2col != 0 || axis == 0 ? box[axis] : (box[axis] + steps[axis] - 1) / steps[axis]);
+  if (!has_valid_sides(*this)) {
+    return "a box spans 1 to 256 elements a side, in steps of 1 to 8";
   }
   const uint32_t row_bytes = box[0] * element_bytes();
   if (interleave == 0 && (row_bytes % 16 != 0 || (swizzle != 0 && row_bytes > swizzle_bytes()))) {
     return "a box's rows must be multiples of 16 bytes, within the swizzle span";
   }
-  if (box_bytes > 228 << 10) {
+  if (box_elements(*this) * element_bytes() > 228 << 10) {
     return "its box is larger than shared memory";
   }
   if (fills_with_nan != 0 && element < f16) {

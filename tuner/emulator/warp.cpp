@@ -227,7 +227,8 @@ void Warp::wake(LaneMask lanes, Wait wait, const void* awaited) {
   for (auto due = std::ranges::find_if(groups_, is_due); due != groups_.end();
        due = std::ranges::find_if(groups_, is_due)) {
     const Group woken{.frame = due->frame, .pc = due->pc, .lanes = due->lanes & lanes, .last = due->last};
-    if ((due->lanes &= ~lanes) == 0) {
+    due->lanes &= ~lanes;
+    if (due->lanes == 0) {
       groups_.erase(due);
     }
     add_group(woken);
@@ -257,7 +258,7 @@ void Warp::poll(uint64_t seen) {
   if (is_repeated) {
     yield();
   } else {
-    std::shift_right(polls_.begin(), polls_.end(), 1);
+    std::ranges::rotate(polls_, polls_.end() - 1);
     polls_.front() = signature;
   }
 }

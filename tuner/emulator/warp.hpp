@@ -183,11 +183,13 @@ class Warp {
   [[nodiscard]] LaneMask guarded_lanes(const Instruction& instruction) const;
   bool converge(const Instruction& instruction);
 
-  void prepare_marks(Frame& frame) const;
+  static void prepare_marks(Frame& frame);
   [[nodiscard]] std::span<const Slot> sources() const;
   [[nodiscard]] std::span<const Slot> results() const;
-  void check_guard(const Instruction& instruction);
+  void check_guard(const Instruction& instruction) const;
   void propagate_marks();
+  /// `misguided` lanes have a mark on an operand that chooses among the others.
+  void mark_results(const Origin& from, LaneMask misguided);
   void move_marks();
   [[nodiscard]] uint64_t combined_marks(int lane) const;
   void track_products();

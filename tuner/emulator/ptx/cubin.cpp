@@ -30,7 +30,7 @@ std::string_view from(std::string_view bytes, size_t offset, size_t needed) {
 template <class T>
 T read(std::string_view bytes, size_t offset) {
   T value;
-  std::memcpy(&value, from(bytes, offset, sizeof value).data(), sizeof value);
+  from(bytes, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

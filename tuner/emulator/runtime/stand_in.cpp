@@ -67,7 +67,7 @@ std::deque<Context>& contexts() {
 }
 
 Context*& current_context() {
-  thread_local Context* current = nullptr;
+  static thread_local Context* current = nullptr;
   return current;
 }
 

@@ -16,7 +16,7 @@ uint64_t spread_in_halves(uint64_t marks) { return (spread(marks & 0xFFFF) & 0xF
 
 }  // namespace
 
-void Warp::prepare_marks(Frame& frame) const {
+void Warp::prepare_marks(Frame& frame) {
   frame.marks.assign(frame.registers.size(), {});
   frame.origins.resize(frame.registers.size());
   frame.no_marks.resize(frame.function->constants.size() * sizeof(uint64_t) / Slot::narrow_bytes);
@@ -87,7 +87,7 @@ void Warp::report_mark(const Origin& origin, std::string_view use) const {
           deed, use, module.source_line(instruction().site)));
 }
 
-void Warp::check_guard(const Instruction& instruction) {
+void Warp::check_guard(const Instruction& instruction) const {
   if (instruction.guard != Instruction::unguarded) {
     const Slot guard{.offset = instruction.guard, .bits = 32};
     if (lanes_where(current_.lanes, [&](int lane) { return marks(guard, lane) != 0; }) != 0) {
@@ -144,21 +144,29 @@ void Warp::propagate_marks() {
   if (instruction().marks == MarkRule::own) {
     return;
   }
-  const Origin from = marked != nullptr ? origin(*marked) : Origin();
-  const bool is_moved = marked != nullptr && instruction().marks == MarkRule::moved;
+  if (marked == nullptr) {
+    for (const Slot& result : results()) {
+      for (const int lane : Lanes{marked_lanes({.offset = result.offset, .bits = 64, .is_wide = result.is_wide})}) {
+        mark(result, lane, 0, {});
+      }
+    }
+  } else {
+    mark_results(Origin(origin(*marked)), misguided);
+  }
+}
+
+void Warp::mark_results(const Origin& from, LaneMask misguided) {
+  const bool is_moved = instruction().marks == MarkRule::moved;
   if (is_moved) {
     move_marks();
   }
+  const Lanes combining{is_moved ? misguided : active_};
   PerLane<uint64_t> bits{};
-  for (const int lane : Lanes{marked == nullptr ? 0 : (is_moved ? misguided : active_)}) {
+  for (const int lane : combining) {
     bits[lane] = combined_marks(lane);
   }
   for (const Slot& result : results()) {
-    for (const int lane :
-         Lanes{is_moved ? misguided
-                        : (marked != nullptr
-                               ? active_
-                               : marked_lanes({.offset = result.offset, .bits = 64, .is_wide = result.is_wide}))}) {
+    for (const int lane : combining) {
       mark(result, lane, bits[lane], from);
     }
     if (is_moved) {

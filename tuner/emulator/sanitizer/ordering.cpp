@@ -31,7 +31,8 @@ LaneMask published(const Epoch& epoch, const ThreadId& reader, const Import& imp
 
 LaneMask Knowledge::passed_through_flags(const Epoch& epoch, LaneMask lanes) const {
   for (const Import& import : told->imports | std::views::reverse) {
-    if ((lanes |= published(epoch, thread, import)) == epoch.lanes) {
+    lanes |= published(epoch, thread, import);
+    if (lanes == epoch.lanes) {
       return lanes;
     }
   }

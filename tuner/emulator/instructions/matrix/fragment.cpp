@@ -120,7 +120,7 @@ void Fragment::write(Warp& warp, const Matrix& matrix, const Origin& origin) con
     const Slot& slot = slots_[i];
     for (int element = 0; element < per_register_ && !slot.is_wide; ++element) {
       const uint32_t* from = &matrix.words[starts_[i] + (element * element_stride_)];
-      uint32_t* to = warp.lanes<uint32_t>(slot);
+      auto* to = warp.lanes<uint32_t>(slot);
       const int shift = element * type_.bits;
       for (int lane = 0; lane < warp_size; ++lane) {
         to[lane] = (element == 0 ? 0 : to[lane]) | (from[lanes_[lane]] << shift);
@@ -129,7 +129,16 @@ void Fragment::write(Warp& warp, const Matrix& matrix, const Origin& origin) con
     for (int lane = 0; lane < warp_size && slot.is_wide; ++lane) {
       std::memcpy(&warp.lanes<uint64_t>(slot)[lane], &matrix.words[2 * index_of(i, lane, 0)], sizeof(uint64_t));
     }
-    for (const int lane : Lanes{!matrix.marks.empty() ? all_lanes : (warp.has_marks() ? warp.marked_lanes(slot) : 0)}) {
+  }
+  if (!matrix.marks.empty() || warp.has_marks()) {
+    write_marks(warp, matrix, origin);
+  }
+}
+
+void Fragment::write_marks(Warp& warp, const Matrix& matrix, const Origin& origin) const {
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    const Slot& slot = slots_[i];
+    for (const int lane : Lanes{!matrix.marks.empty() ? all_lanes : warp.marked_lanes(slot)}) {
       uint64_t marks = 0;
       for (int element = 0; element < per_register_ && !matrix.marks.empty(); ++element) {
         marks |= matrix.marks[index_of(i, lane, element)] ? ptx::low_bits(type_.bits) << (element * type_.bits) : 0;

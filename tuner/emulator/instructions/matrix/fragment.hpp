@@ -52,6 +52,8 @@ class Fragment {
   void rearrange(int rows, int columns, std::vector<int> starts, const PerLane<int>& lanes, int element_stride);
 
  private:
+  void write_marks(Warp& warp, const Matrix& matrix, const Origin& origin) const;
+
   Type type_;
   int rows_ = 0;
   int columns_ = 0;

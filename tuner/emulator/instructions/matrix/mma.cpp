@@ -96,8 +96,7 @@ void wmma_product(Decoder& decoder, const Shape& shape) {
   decoder.choose({"row", "col"});
   decoder.choose({"row", "col"});
   Product product{.instruction = ProductInstruction::wmma, .d = decoder.take_type()};
-  const bool names_factors =
-      !decoder.has("f16") && !(decoder.has("f32") && !decoder.has("bf16") && !decoder.has("tf32"));
+  const bool names_factors = !decoder.has("f16") && (!decoder.has("f32") || decoder.has("bf16") || decoder.has("tf32"));
   product.a = names_factors ? take_factor_type(decoder) : f16;
   product.b = names_factors ? take_factor_type(decoder) : f16;
   product.c = decoder.take_type();

@@ -10,6 +10,12 @@
 #include "tuner/emulator/instructions/lanewise.hpp"
 #include "tuner/emulator/instructions/rounding.hpp"
 
+#ifdef __x86_64__
+#define TILETUNE_VECTORISED [[gnu::target_clones("default", "avx2")]]
+#else
+#define TILETUNE_VECTORISED
+#endif
+
 namespace tiletune::emulator {
 namespace {
 
@@ -36,7 +42,7 @@ Adder adder_for(const Product& product) {
   }
   const bool is_tf32 = product.a.bits == 32;
   // ptxas makes a wmma of TF32 from instructions of depth 4.
-  const bool is_long = is_hopper && !(is_tf32 && product.instruction == ProductInstruction::wmma);
+  const bool is_long = is_hopper && (!is_tf32 || product.instruction != ProductInstruction::wmma);
   return {.block = (is_tf32 ? 4 : 8) * (is_long ? 2 : 1),
           .kept_bits = is_hopper ? 25 : 24,
           .result_bits = 23,
@@ -55,7 +61,7 @@ struct Terms {
   const float* b;
   const int32_t* b_exponents;
   size_t b_stride;
-  std::span<const int> depths;
+  std::ranges::subrange<const int*> depths;  ///< clang 19 cannot link a span's iterators here.
 };
 
 float finished(double exact, const Adder& adder) {
@@ -98,28 +104,10 @@ template <class Vector, class Element>
   return vector;
 }
 
-/// The same for eight columns of tame factors. Returns false, having changed nothing, if a total is not tame.
-[[gnu::always_inline]] inline bool add_blocks(const Terms& terms, int column, float* totals, const Adder& adder) {
-  const auto total = load<Floats>(totals);
-  const Integers own = ((load<Integers>(totals) >> 23) & 0xFF) - 127;
-  const auto is_wild = std::bit_cast<std::array<uint64_t, width / 2>>(total != 0 && (own < least_top || own > 120));
-  if ((is_wild[0] | is_wild[1] | is_wild[2] | is_wild[3]) != 0) {
-    return false;
-  }
-  const int32_t least = adder.rounds_to_f16 ? -14 : least_top;
-  Integers top = total == 0 ? least_top : (own > least ? own : least);
-  for (const int depth : terms.depths) {
-    const Integers exponents =
-        load<Integers>(terms.b_exponents + (depth * terms.b_stride) + column) + terms.a_exponents[depth];
-    top = exponents > top ? exponents : top;
-  }
-  const auto scale = std::bit_cast<Floats>((127 + adder.kept_bits - top) << 23);
-  Integers products{};
-  for (const int depth : terms.depths) {
-    products += __builtin_convertvector(
-        load<Floats>(terms.b + (depth * terms.b_stride) + column) * terms.a[depth] * scale, Integers);
-  }
-  const Integers carried = __builtin_convertvector(total * scale, Integers);
+/// Adds eight aligned sums, which count in units of 2^(top - kept bits), to their totals.
+[[gnu::always_inline]] inline void finish_blocks(const Integers& products, const Integers& top, const Floats& scale,
+                                                 float* totals, const Adder& adder) {
+  const Integers carried = __builtin_convertvector(load<Floats>(totals) * scale, Integers);
   const auto unit = std::bit_cast<Floats>((127 + top - adder.kept_bits) << 23);
   std::array<double, width> exact{};
   for (int i = 0; i < width; ++i) {
@@ -127,19 +115,64 @@ template <class Vector, class Element>
   }
   if (adder.rounds_to_f16) {
     std::ranges::transform(exact, totals, [&](double value) { return finished(value, adder); });
-    return true;
+    return;
   }
   const uint64_t kept = ~ptx::low_bits(52 - adder.result_bits);
   for (int i = 0; i < width; ++i) {
     totals[i] = static_cast<float>(std::bit_cast<double>(std::bit_cast<uint64_t>(exact[i]) & kept));
   }
+}
+
+/// The rule for some vectors of columns of tame factors. Returns false, having changed nothing, if a total is not tame.
+template <int Vectors>
+[[gnu::always_inline]] inline bool add_blocks(const Terms& terms, int column, float* totals, const Adder& adder) {
+  const int32_t least = adder.rounds_to_f16 ? -14 : least_top;
+  Integers top[Vectors];
+  Integers wild{};
+  for (int v = 0; v < Vectors; ++v) {
+    const auto total = load<Floats>(totals + (v * width));
+    const Integers own = ((std::bit_cast<Integers>(total) >> 23) & 0xFF) - 127;
+    wild |= total != 0 && (own < least_top || own > 120);
+    top[v] = total == 0 ? least_top : (own > least ? own : least);
+  }
+  if (const auto words = std::bit_cast<std::array<uint64_t, width / 2>>(wild);
+      (words[0] | words[1] | words[2] | words[3]) != 0) {
+    return false;
+  }
+  for (const int depth : terms.depths) {
+    const int32_t* row = terms.b_exponents + (depth * terms.b_stride) + column;
+    for (int v = 0; v < Vectors; ++v) {
+      const Integers exponents = load<Integers>(row + (v * width)) + terms.a_exponents[depth];
+      const Integers so_far = top[v];
+      top[v] = exponents > so_far ? exponents : so_far;
+    }
+  }
+  Floats scale[Vectors];
+  for (int v = 0; v < Vectors; ++v) {
+    scale[v] = std::bit_cast<Floats>((127 + adder.kept_bits - top[v]) << 23);
+  }
+  Integers products[Vectors]{};
+  for (const int depth : terms.depths) {
+    const float* row = terms.b + (depth * terms.b_stride) + column;
+    for (int v = 0; v < Vectors; ++v) {
+      products[v] += __builtin_convertvector(load<Floats>(row + (v * width)) * terms.a[depth] * scale[v], Integers);
+    }
+  }
+  for (int v = 0; v < Vectors; ++v) {
+    finish_blocks(products[v], top[v], scale[v], totals + (v * width), adder);
+  }
   return true;
 }
 
-[[gnu::target_clones("default", "arch=haswell")]]
+TILETUNE_VECTORISED
 void add_row(const Terms& terms, std::span<float> totals, const Adder& adder, bool is_tame) {
-  for (int column = 0; column < std::ssize(totals); column += width) {
-    if (!is_tame || !add_blocks(terms, column, &totals[column], adder)) {
+  constexpr int wide = 4 * width;
+  int column = 0;
+  while (is_tame && column + wide <= std::ssize(totals) && add_blocks<4>(terms, column, &totals[column], adder)) {
+    column += wide;
+  }
+  for (; column < std::ssize(totals); column += width) {
+    if (!is_tame || !add_blocks<1>(terms, column, &totals[column], adder)) {
       for (int i = column; i < column + width; ++i) {
         totals[i] = add_block(terms, i, totals[i], adder);
       }
@@ -147,7 +180,7 @@ void add_row(const Terms& terms, std::span<float> totals, const Adder& adder, bo
   }
 }
 
-[[gnu::target_clones("default", "arch=haswell")]]
+TILETUNE_VECTORISED
 bool decode_elements(std::span<const uint32_t> words, const ptx::Type& type, bool negates, float* values,
                      int32_t* exponents) {
   const FloatFormat format = type.format;
@@ -211,10 +244,22 @@ void multiply_doubles(const Matrix& a, const Matrix& b, Matrix& sums) {
   }
 }
 
+float sum_in(uint32_t word, const Product& product) {
+  return product.c == ptx::f32 ? std::bit_cast<float>(word) : static_cast<float>(value_of(word, format::f16));
+}
+
+void start_totals(std::span<const uint32_t> words, const Product& product, bool from_zero, std::span<float> totals) {
+  if (product.c == ptx::f32 && !from_zero) {
+    std::memcpy(totals.data(), words.data(), words.size_bytes());
+  } else {
+    std::ranges::transform(words, totals.begin(), [&](uint32_t word) { return from_zero ? 0 : sum_in(word, product); });
+  }
+}
+
 }  // namespace
 
 TensorCore& tensor_core() {
-  thread_local TensorCore core;
+  static thread_local TensorCore core;
   return core;
 }
 
@@ -236,9 +281,6 @@ void TensorCore::multiply_floats(const Product& product) {
   const bool is_widened =
       product.a.bits == 8 && product.architecture >= 90 && product.instruction == ProductInstruction::mma;
   const bool is_scalar = product.instruction == ProductInstruction::volta_mma;
-  const auto from_word = [&](uint32_t word) {
-    return product.c == ptx::f32 ? std::bit_cast<float>(word) : static_cast<float>(value_of(word, format::f16));
-  };
   std::vector<int> depths(a.columns);
   std::iota(depths.begin(), depths.end(), 0);
   if (is_widened) {
@@ -249,21 +291,22 @@ void TensorCore::multiply_floats(const Product& product) {
     }
   }
   const Adder adder = adder_for(product);
+  // Where ptxas makes one instruction from several, they start from zero, and c is added at the end.
+  const bool adds_last = is_widened || is_scalar;
+  const size_t step = is_scalar ? 1 : adder.block;
   totals_.resize(sums.columns);
   for (int row = 0; row < sums.rows; ++row) {
     const std::span words = std::span(sums.words).subspan(static_cast<size_t>(row) * sums.columns, sums.columns);
-    // Where ptxas makes one instruction from several, they start from zero, and c is added at the end.
-    const bool adds_last = is_widened || is_scalar;
-    std::ranges::transform(words, totals_.begin(), [&](uint32_t word) { return adds_last ? 0 : from_word(word); });
+    start_totals(words, product, adds_last, totals_);
     const size_t first = static_cast<size_t>(row) * a.columns;
-    for (size_t depth = 0; depth < depths.size(); depth += is_scalar ? 1 : adder.block) {
+    for (size_t depth = 0; depth < depths.size(); depth += step) {
       const Terms terms{
           .a = &left_.values[first],
           .a_exponents = &left_.exponents[first],
           .b = right_.values.data(),
           .b_exponents = right_.exponents.data(),
           .b_stride = totals_.size(),
-          .depths = std::span(depths).subspan(depth, std::min<size_t>(adder.block, depths.size() - depth))};
+          .depths = {depths.data() + depth, depths.data() + std::min(depth + adder.block, depths.size())}};
       if (is_scalar) {
         std::ranges::transform(totals_, std::span(right_.values).subspan(depth * totals_.size()), totals_.begin(),
                                [&](float total, float right) { return std::fma(terms.a[depth], right, total); });
@@ -275,7 +318,7 @@ void TensorCore::multiply_floats(const Product& product) {
       std::memcpy(words.data(), totals_.data(), words.size_bytes());
     } else {
       std::ranges::transform(totals_, words, words.begin(), [&](float total, uint32_t word) {
-        return static_cast<uint32_t>(round_to(product.d.format, adds_last ? total + from_word(word) : total));
+        return static_cast<uint32_t>(round_to(product.d.format, adds_last ? total + sum_in(word, product) : total));
       });
     }
   }
