@@ -3,6 +3,7 @@
 #include <pugixml.hpp>
 
 #include "tests/support/planted.hpp"
+#include "tuner/devices/toolkit.hpp"
 
 namespace tiletune {
 namespace {
@@ -58,6 +59,25 @@ TEST_F(OwnKernel, WithoutNvidiasCompilersTheGateSaysHowToGetThemAndTheCpuStillRu
   EXPECT_EQ(gate.code, 3);
   EXPECT_THAT(gate.err, testing::ContainsRegex("pip install .* nvidia-cuda-nvcc==13"));
   EXPECT_EQ(without({"run", small, "--device", "cpu", "--strategy", "matmul.unit"}).code, 0);
+}
+
+TEST_F(OwnKernel, AnOlderPtxasAssemblesWhatANewerNvccMakes) {
+  namespace fs = std::filesystem;
+  const Toolkit& real = find_toolkit(false);
+  const auto script = [&](const std::string& name, const std::string& body) {
+    write(name, "#!/bin/sh\n" + body);
+    fs::permissions(path(name), fs::perms::owner_all);
+  };
+  script("old/nvidia/cu13/bin/nvcc", fmt::format(R"(exec '{}' "$@")", real.nvcc.string()));
+  script("old/bin/ptxas", fmt::format(R"(for word; do case $word in *.ptx) ptx=$word;; esac; done
+    grep -qx '.version 8.4' "$ptx" && exec '{}' "$@"
+    echo "ptxas $ptx, line 1; fatal   : Unsupported .version; current version is '8.4'"; exit 255)",
+                                      real.ptxas.string()));
+  fs::create_directory_symlink(real.nvrtc.parent_path(), path("old/lib64"));
+  const Outcome outcome =
+      finish(start({"env", "TILETUNE_CUDA=" + path("old"), "XDG_CACHE_HOME=" + path("cache"), program, "check", small,
+                    "--kernel", source_path("docs/examples/tiled.json"), "--tiling", "TILE=8"}));
+  EXPECT_EQ(outcome.code, 0) << outcome.out << outcome.err;
 }
 
 TEST_F(OwnKernel, AHeaderThatOnlyTheCompilerFindsCountsToo) {

@@ -31,7 +31,9 @@ void append(Words& words, std::string_view text) {
 std::string diagnostics(std::string_view log, const CompileRequest& request) {
   std::vector<std::string> kept;
   for (std::string_view line : split(log, '\n')) {
-    const bool wanted = kept.empty() ? line.find("error") != std::string_view::npos : !line.empty();
+    const bool is_error =
+        line.find("error") != std::string_view::npos || line.find("; fatal") != std::string_view::npos;
+    const bool wanted = kept.empty() ? is_error : !line.empty();
     if (const size_t scratch = line.find(".part/"); scratch != std::string_view::npos) {
       line.remove_prefix(line.find('/', scratch) + 1);
     }

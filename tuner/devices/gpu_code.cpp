@@ -27,13 +27,20 @@ std::string take_symbol(std::string& ptx) {
   return symbol;
 }
 
-/// An older ptxas reads newer PTX that uses nothing new, once it no longer says that it is newer.
-void lower_version(std::string& ptx, const Toolkit& toolkit) {
-  if (toolkit.ptxas.parent_path() != toolkit.nvcc.parent_path()) {
-    const std::string versions = run_program({toolkit.ptxas, "--list-version"}).text;
-    const std::vector<std::string_view> known = split(trimmed(versions), '\n');
-    const size_t start = ptx.find("\n.version ") + 1;
-    ptx.replace(start, ptx.find('\n', start) - start, fmt::format(".version {}", known.back()));
+/// An older ptxas reads newer PTX that uses nothing new, once it no longer says that it is newer. It names its own
+/// version only when it refuses one.
+void lower_version(std::string& ptx, const Toolkit& toolkit, const Scratch& scratch) {
+  if (toolkit.ptxas.parent_path() == toolkit.nvcc.parent_path()) {
+    return;
+  }
+  const size_t start = ptx.find("\n.version ") + 1;
+  const size_t length = ptx.find('\n', start) - start;
+  write_file(scratch / "version.ptx", ptx.substr(start, length) + "\n.target sm_80\n");
+  const std::string answer =
+      run_program({toolkit.ptxas, scratch / "version.ptx", "-o", scratch / "version.cubin"}).text;
+  constexpr std::string_view phrase = "current version is '";
+  if (const size_t at = answer.find(phrase); at != std::string::npos) {
+    ptx.replace(start, length, fmt::format(".version {}", split(std::string_view(answer).substr(at), '\'')[1]));
   }
 }
 
@@ -97,7 +104,7 @@ GpuCode compile_with_nvcc(const Toolkit& toolkit, const CompileRequest& request,
 
   GpuCode code{.ptx = read_file(scratch / "kernel.ptx")};
   code.symbol = take_symbol(code.ptx);
-  lower_version(code.ptx, toolkit);
+  lower_version(code.ptx, toolkit, scratch);
   write_file(scratch / "kernel.ptx", code.ptx);
   assembly.push_back("--entry=" + code.symbol);
   code.log = run_compiler(assembly);
